@@ -1,0 +1,1 @@
+"""REST, web pages, rounds, budgets and leases."""

@@ -1,0 +1,70 @@
+"""What every REST view shares: the blueprint class, the rule for names, and one shape for errors."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import flask_smorest
+from flask import Flask
+from marshmallow import Schema, fields, validate
+from sqlalchemy.exc import OperationalError
+from werkzeug.exceptions import HTTPException
+
+from sterling.core.errors import Invalid, SterlingError, Unavailable
+
+log = logging.getLogger(__name__)
+
+PREFIX = "/api/v1"
+NAME = validate.Regexp(
+    r"\w[\w.-]{0,63}\Z", error="Use up to 64 letters, digits, dots, dashes and underscores, starting with a letter."
+)
+
+
+def blueprint(name: str, description: str) -> Any:
+    return flask_smorest.Blueprint(name, __name__, url_prefix=PREFIX, description=description)
+
+
+class ErrorDetail(Schema):
+    code = fields.String(required=True)
+    message = fields.String(required=True)
+
+
+class Error(Schema):
+    error = fields.Nested(ErrorDetail, required=True)
+
+
+class Api(flask_smorest.Api):  # type: ignore[misc]
+    ERROR_SCHEMA = Error
+
+    def _register_error_handlers(self) -> None:
+        app: Flask = self._app
+        app.register_error_handler(Exception, error_reply)
+
+
+def problems(messages: Any, path: str = "") -> Iterator[str]:
+    """Marshmallow's nested messages as sentences that name their field."""
+    if isinstance(messages, dict):
+        for name, inner in messages.items():
+            yield from problems(inner, path if name == "_schema" else f"{path}.{name}".lstrip("."))
+    else:
+        yield f"{path}: {messages[0]}" if path else str(messages[0])
+
+
+def describe(error: Exception) -> tuple[int, str, str]:
+    """An error's HTTP status, code and message. A bug is logged here, and its text is not shown."""
+    if isinstance(error, HTTPException):
+        if not (messages := getattr(error, "data", {}).get("messages")):
+            return error.code or 500, error.name.lower().replace(" ", "_"), error.description or error.name
+        error = Invalid(" ".join([text for place in messages.values() for text in problems(place)][:5]))
+    elif isinstance(error, OperationalError):
+        log.warning("the database did not take a request: %s", error.orig)
+        error = Unavailable("The database cannot be reached. Try again shortly.")
+    if not isinstance(error, SterlingError):
+        log.error("a request failed", exc_info=error)
+        error = SterlingError("Sterling met an unexpected error. The coordinator's log has details.")
+    return error.status, error.code, str(error)
+
+
+def error_reply(error: Exception) -> tuple[dict[str, Any], int]:
+    status, code, message = describe(error)
+    return {"error": {"code": code, "message": message}}, status

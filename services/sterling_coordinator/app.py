@@ -1,0 +1,53 @@
+"""Wiring: the Flask application and everything that it serves."""
+
+from importlib.metadata import version
+
+from flask import Flask, Response, request
+
+from sterling.settings import Settings
+from sterling.store.artifacts import Artifacts
+from sterling.store.db import Database
+from sterling_coordinator import auth, jobs
+from sterling_coordinator.api import PREFIX, Api
+from sterling_coordinator.campaigns import views as campaigns
+from sterling_coordinator.context import Context
+from sterling_coordinator.labelling import views as labelling
+from sterling_coordinator.pools import views as pools
+from sterling_coordinator.results import views as results
+
+MAX_REQUEST_BYTES = 16 << 20  # a view that takes a file raises `request.max_content_length` for itself
+
+
+def create_app(settings: Settings) -> Flask:
+    ctx = Context(settings, Database(settings.database_url), Artifacts(settings.artifacts_url, settings.data / "cache"))
+    app = Flask(__name__, static_folder=None)
+    app.extensions["sterling"] = ctx
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.config.update(
+        MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES,
+        API_TITLE="Sterling",
+        API_VERSION=version("sterling-labels"),
+        OPENAPI_VERSION="3.0.3",
+        OPENAPI_URL_PREFIX=PREFIX,
+        API_SPEC_OPTIONS={"security": [{"token": []}]},
+    )
+    api = Api(app)
+    api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
+    for module in (pools, jobs, campaigns, labelling, results):
+        api.register_blueprint(module.routes)
+    app.before_request(auth.authenticate)
+
+    @app.get("/healthz")
+    @auth.access("public")
+    def health() -> dict[str, str]:
+        with ctx.db.read():
+            return {"status": "ok"}
+
+    @app.after_request
+    def send_jobs(response: Response) -> Response:
+        if request.method != "GET":
+            ctx.wake.set()
+        return response
+
+    auth.ensure_admin_token(ctx)
+    return app

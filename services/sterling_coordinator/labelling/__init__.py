@@ -1,0 +1,1 @@
+"""Handing posts to people and taking their answers."""

@@ -1,0 +1,3 @@
+from sterling_coordinator.api import blueprint
+
+routes = blueprint("labelling", "Assignments and answers")

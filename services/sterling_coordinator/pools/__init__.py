@@ -1,0 +1,1 @@
+"""Pools, imports, rosters and collectors."""

@@ -1,0 +1,3 @@
+from sterling_coordinator.api import blueprint
+
+routes = blueprint("pools", "Pools of posts")

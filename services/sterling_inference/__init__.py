@@ -1,0 +1,1 @@
+"""Embeddings, the quick learner and silver labels, on ONNX Runtime."""

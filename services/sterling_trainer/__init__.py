@@ -1,0 +1,1 @@
+"""Adaptation, fine-tuning, self-training and ONNX export."""

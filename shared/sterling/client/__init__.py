@@ -1,0 +1,9 @@
+"""The Python client. The `sterling` command is built on it."""
+
+from sterling.client.campaigns import CampaignsClient
+from sterling.client.pools import PoolsClient
+from sterling.client.results import ResultsClient
+
+
+class Client(PoolsClient, CampaignsClient, ResultsClient):
+    """A connection to a running Sterling."""

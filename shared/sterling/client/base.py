@@ -1,0 +1,104 @@
+"""HTTP, errors and waiting for jobs: what every part of the client shares."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+from urllib.parse import quote
+
+from sterling.core.errors import Invalid, SterlingError, Unavailable
+
+if TYPE_CHECKING:
+    import httpx
+
+Json = dict[str, Any]
+_ERRORS = {error.code: error for error in SterlingError.__subclasses__()}
+
+
+def route(*parts: object) -> str:
+    """A path in which no name can act as a separator."""
+    return "".join(f"/{quote(str(part), safe='')}" for part in parts)
+
+
+class BaseClient:
+    def __init__(
+        self, url: str | None = None, token: str | None = None, on_progress: Callable[[Json], None] | None = None
+    ) -> None:
+        """`url` and `token` default to STERLING_URL and STERLING_TOKEN. `on_progress` sees each job being waited for."""
+        import httpx  # here, so that importing the package stays quick
+
+        self.url = (url or os.environ.get("STERLING_URL") or "http://127.0.0.1:8400").rstrip("/")
+        token = (token or os.environ.get("STERLING_TOKEN", "")).strip()
+        if not (token and token.isascii() and token.isprintable()):
+            raise Invalid("Set STERLING_TOKEN to your token. The admin's is in the data folder, in `admin-token`.")
+        self.on_progress = on_progress
+        self._http = httpx.Client(
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=httpx.Timeout(300, connect=5),
+            verify=self.url.startswith("https"),  # loading certificates is slow, and plain HTTP has no use for them
+        )
+
+    @contextmanager
+    def stream(self, method: str, path: str, **options: Any) -> Iterator["httpx.Response"]:
+        import httpx
+
+        if "params" in options:
+            options["params"] = {name: value for name, value in options["params"].items() if value is not None}
+        try:
+            with self._http.stream(method, f"{self.url}/api/v1{path}", **options) as response:
+                if not response.is_success:
+                    response.read()
+                    raise self._error(response)
+                yield response
+        except (httpx.TransportError, httpx.InvalidURL) as error:
+            raise Unavailable(f"Cannot reach Sterling at {self.url} ({error}). Is it running?") from error
+
+    def _error(self, response: "httpx.Response") -> SterlingError:
+        try:
+            error = response.json()["error"]
+            return _ERRORS.get(error["code"], SterlingError)(error["message"])
+        except (ValueError, KeyError, TypeError):
+            return Unavailable(f"{self.url} answered {response.status_code}, and not as Sterling does.")
+
+    def request(self, method: str, path: str, **options: Any) -> Any:
+        """Call the REST API. `options` are httpx's: `json`, `params`, `files`."""
+        with self.stream(method, path, **options) as response:
+            return response.json() if response.read() else None
+
+    def upload(self, method: str, path: str, file: str | Path, **form: Any) -> Any:
+        with _opened(Path(file), "rb") as content:
+            form = {name: value for name, value in form.items() if value is not None}
+            return self.request(method, path, files={"file": (Path(file).name, content)}, data=form)
+
+    def download(self, path: str, target: str | Path, **params: Any) -> "httpx.Headers":
+        """Write a reply to a file, whole or not at all."""
+        partial = Path(f"{target}.partial")
+        try:
+            with self.stream("GET", path, params=params) as response, _opened(partial, "wb") as file:
+                file.writelines(response.iter_bytes())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+        return response.headers
+
+    def wait(self, job: Json) -> Json:
+        """Follow a job to its end, and return its result."""
+        pause = 0.02
+        while job["state"] in ("queued", "running"):
+            if self.on_progress:
+                self.on_progress(job)
+            time.sleep(pause := min(pause * 1.2, 0.25))
+            job = self.request("GET", route("jobs", job["id"]))
+        if job["state"] != "done":
+            raise SterlingError(job["error"] or f"The {job['kind']} job was cancelled.")
+        result: Json = job["result"]
+        return result
+
+
+def _opened(path: Path, mode: str) -> BinaryIO:
+    try:
+        return path.open(mode)  # type: ignore[return-value]
+    except OSError as error:
+        raise Invalid(f"Cannot open {str(path).removesuffix('.partial')}: {error.strerror}.") from error

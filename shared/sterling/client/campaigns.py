@@ -1,0 +1,5 @@
+from sterling.client.base import BaseClient
+
+
+class CampaignsClient(BaseClient):
+    pass

@@ -1,0 +1,58 @@
+"""How a service finds the rest of its deployment: environment variables, with defaults that suit one data folder."""
+
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from sterling.core.errors import Invalid
+
+
+def _variable(name: str, default: str = "") -> str:
+    """STERLING_<name>, or the content of the file that STERLING_<name>_FILE names."""
+    if file := os.environ.get(f"STERLING_{name}_FILE"):
+        return Path(file).read_text().strip()
+    return os.environ.get(f"STERLING_{name}") or default
+
+
+@dataclass(frozen=True)
+class Settings:
+    data: Path
+    database_url: str
+    artifacts_url: str
+    broker_url: str = ""  # without one, workers poll the jobs table
+    inference_url: str = "http://127.0.0.1:8401"
+    bind: str = "127.0.0.1:8400"  # where this service listens, in gunicorn's notation
+    public_url: str = "http://127.0.0.1:8400"
+
+    @classmethod
+    def from_env(cls) -> "Settings":
+        data = Path(_variable("DATA", "data")).resolve()
+        return cls(
+            data=data,
+            database_url=_variable("DATABASE_URL", f"sqlite:///{data / 'sterling.db'}"),
+            artifacts_url=_variable("ARTIFACTS_URL", str(data / "artifacts")),
+            broker_url=_variable("BROKER_URL"),
+            inference_url=_variable("INFERENCE_URL", cls.inference_url),
+            bind=_variable("BIND", cls.bind),
+            public_url=_variable("PUBLIC_URL", cls.public_url),
+        )
+
+
+def prepare_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise Invalid(
+            f"Cannot write to the data folder {folder} ({error.strerror}). Choose another, or make it writable."
+        ) from error
+
+
+def cpu_count() -> int:
+    """Threads for number crunching: STERLING_THREADS, or the cores that this process and its container may use."""
+    if threads := _variable("THREADS"):
+        return int(threads)
+    from joblib import cpu_count as usable_cores  # slow to import, and only the model services have it
+
+    return int(usable_cores())

@@ -1,0 +1,1 @@
+"""Tables, queries, migrations, jobs and artifacts."""

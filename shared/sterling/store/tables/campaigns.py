@@ -1,0 +1,123 @@
+"""Campaigns, their rounds and models, the posts they want answered, and the answers."""
+
+import sqlalchemy as sa
+
+from sterling.store.tables.base import Int64, Json, created_column, id_column, metadata, owner_column
+
+campaigns = sa.Table(
+    "campaigns",
+    metadata,
+    id_column(),
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    sa.Column("pool_id", sa.Integer, sa.ForeignKey("pools.id"), nullable=False),
+    sa.Column("labels", Json, nullable=False),
+    sa.Column("budget", sa.Integer, nullable=False),
+    sa.Column("options", Json, nullable=False),
+    sa.Column("phase", sa.Text, nullable=False, default="labelling"),
+    sa.Column("paused", sa.Boolean, nullable=False, default=False),
+    sa.Column("error", sa.Text),
+    sa.Column("model_id", sa.Integer),  # the frozen model, once the pool is scored
+    sa.Column("revision", sa.Integer, nullable=False, default=0),  # counts changes to gold labels and the codebook
+    sa.Column("progress", Json, nullable=False),
+    created_column(),
+    sqlite_autoincrement=True,
+)
+
+rounds = sa.Table(
+    "rounds",
+    metadata,
+    id_column(),
+    owner_column("campaign_id", "campaigns"),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("strategy", sa.Text, nullable=False),
+    sa.Column("learner", sa.Text, nullable=False),  # what ranked the posts
+    sa.Column("model_id", sa.Integer),
+    sa.Column("labels", sa.Integer, nullable=False),  # how many it had learnt from when the round began
+    sa.Column("pick_seconds", sa.Double, nullable=False),
+    created_column(),
+    sa.UniqueConstraint("campaign_id", "number"),
+)
+
+models = sa.Table(
+    "models",
+    metadata,
+    id_column(),
+    owner_column("campaign_id", "campaigns"),
+    sa.Column("labels", sa.Integer, nullable=False),  # trained on the campaign's first so many answered texts
+    sa.Column("label_ids", Json, nullable=False),  # its classes, in column order
+    sa.Column("picks", sa.Boolean, nullable=False),  # it helps to pick posts
+    sa.Column("final", sa.Boolean, nullable=False),
+    sa.Column("weights", sa.Text, nullable=False),  # artifact
+    sa.Column("onnx", sa.Text, nullable=False),  # artifact
+    sa.Column("scores", sa.Text),  # artifact: probabilities on the working sample and the test set
+    sa.Column("training", Json, nullable=False),  # the trainer's record: device, recipe, timings
+    sa.Column("metrics", Json),  # NULL until the model has been evaluated
+    created_column(),
+    sa.Index(None, "campaign_id"),
+    sqlite_autoincrement=True,
+)
+
+shards = sa.Table(
+    "shards",
+    metadata,
+    id_column(),
+    owner_column("model_id", "models"),
+    sa.Column("artifact", sa.Text, nullable=False),
+    sa.Column("first_key", Int64, nullable=False),
+    sa.Column("last_key", Int64, nullable=False),
+    sa.Column("posts", sa.Integer, nullable=False),
+    sa.Column("late", sa.Boolean, nullable=False),  # scored after the audit was drawn, so outside it
+    sa.Index(None, "model_id"),
+)
+
+items = sa.Table(
+    "items",
+    metadata,
+    owner_column("campaign_id", "campaigns", primary_key=True),
+    sa.Column("post_key", Int64, primary_key=True),
+    sa.Column("text_hash", Int64, nullable=False),
+    sa.Column("purpose", sa.Text, nullable=False),  # train, audit, check or benchmark
+    sa.Column("round_id", sa.Integer),
+    sa.Column("rank", sa.Integer, nullable=False),  # the lowest is handed out first
+    sa.Column("handed", sa.Boolean, nullable=False, default=False),
+    sa.Column("open", sa.Boolean, nullable=False, default=True),  # it still needs an answer
+    sa.Index(None, "campaign_id", "open", "rank"),
+    sa.Index(None, "round_id"),
+)
+
+leases = sa.Table(
+    "leases",
+    metadata,
+    owner_column("campaign_id", "campaigns", primary_key=True),
+    sa.Column("post_key", Int64, primary_key=True),
+    owner_column("user_id", "users", primary_key=True),
+    sa.Column("expires_at", sa.Double, nullable=False),
+)
+
+annotations = sa.Table(
+    "annotations",
+    metadata,
+    id_column(),
+    owner_column("campaign_id", "campaigns"),
+    sa.Column("post_key", Int64, nullable=False),
+    sa.Column("user_id", sa.Integer, sa.ForeignKey("users.id"), nullable=False),
+    sa.Column("labels", Json),  # label ids; NULL for a skip, which costs nothing
+    sa.Column("confidence", sa.Integer),
+    sa.Column("note", sa.Text),
+    sa.Column("current", sa.Boolean, nullable=False, default=True),  # false once changed or withdrawn
+    created_column(),
+    sa.Index(None, "campaign_id", "post_key"),
+)
+
+gold = sa.Table(
+    "gold",
+    metadata,
+    id_column(),
+    owner_column("campaign_id", "campaigns"),
+    sa.Column("text_hash", Int64, nullable=False),  # exact copies share one gold label
+    sa.Column("post_key", Int64, nullable=False),  # the post that was answered; for `given`, in the labelled file
+    sa.Column("labels", Json, nullable=False),  # label ids
+    sa.Column("purpose", sa.Text, nullable=False),  # the item's, or `given` for a label from a file
+    sa.UniqueConstraint("campaign_id", "text_hash"),
+    sqlite_autoincrement=True,
+)
