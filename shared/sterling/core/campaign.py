@@ -1,0 +1,105 @@
+"""A campaign as the services pass it around."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sterling.core.errors import Invalid
+from sterling.core.options import Options
+
+TRAINING_PURPOSES = ("train", "pilot", "given")  # gold that a model may learn from; the rest is there to judge it
+
+
+@dataclass(frozen=True)
+class Label:
+    id: int  # answers and models refer to this, so a label can be renamed
+    name: str
+    description: str = ""
+    keywords: list[str] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        """What the encoder reads to get an idea of the label before it has examples."""
+        return ". ".join(filter(None, [self.name.replace("_", " "), self.description, ", ".join(self.keywords)]))
+
+
+@dataclass
+class Progress:
+    """What `advance` remembers from one step to the next."""
+
+    audit_reserve: int = 0  # budget that training may not spend
+    spent_before: int = 0  # spend when the campaign was last reopened
+    stop_reason: str | None = None
+    note: str | None = None  # why there is no model yet
+    encoder: dict[str, Any] | None = None  # name, device, onnx (artifact), adapt
+    adapted: str | None = None  # artifact
+    sample: list[dict[str, Any]] = field(default_factory=list)  # the working sample's chunks: artifact, posts
+    sample_complete_at: list[int] | None = None  # the pool's snapshot when it had nothing more to add
+    picked: list[Any] | None = None  # what the latest pick knew
+    exhausted: bool = False  # that pick found no post left
+    trained_revision: int = -1
+    scoring: dict[str, Any] | None = None  # model_id, snapshot, next_key
+
+
+@dataclass
+class Campaign:
+    id: int
+    name: str
+    pool_id: int
+    pool: str
+    last_key: int  # of the pool
+    roster_id: int | None  # of the pool
+    labels: list[Label]
+    budget: int
+    options: Options
+    phase: str  # labelling, training, auditing or done
+    paused: bool
+    error: str | None
+    model_id: int | None
+    revision: int
+    progress: Progress
+    created_at: float
+
+    @property
+    def state(self) -> str:
+        return "failed" if self.error else "paused" if self.paused else self.phase
+
+    @property
+    def snapshot(self) -> list[int]:
+        """Changes whenever the campaign's posts may have."""
+        return [self.last_key, self.roster_id or 0]
+
+    @property
+    def training_budget(self) -> int:
+        return self.budget - self.progress.audit_reserve
+
+    @property
+    def label_ids(self) -> list[int]:
+        return [label.id for label in self.labels]
+
+    @property
+    def label_names(self) -> list[str]:
+        return [label.name for label in self.labels]
+
+    def names_of(self, ids: Iterable[int]) -> list[str]:
+        wanted = set(ids)
+        return [label.name for label in self.labels if label.id in wanted]
+
+    def ids_of(self, names: Iterable[str], mapping: Mapping[str, str] | None = None) -> list[int]:
+        """One post's labels as sorted ids. Letter case and outer spaces do not matter."""
+        known = {fold(label.name): label.id for label in self.labels}
+        renamed = {fold(old): new for old, new in (mapping or {}).items()}
+        ids = set()
+        for name in (renamed.get(fold(name), name) for name in names):
+            if fold(name) not in known:
+                raise Invalid(f"Unknown label {name!r}. The labels are: {', '.join(self.label_names)}.")
+            ids.add(known[fold(name)])
+        if len(ids) > 1 and not self.options.multi_label:
+            raise Invalid(f"A post has {len(ids)} labels, but the campaign is not multi-label.")
+        if not ids:
+            raise Invalid("A post has no label.")
+        return sorted(ids)
+
+
+def fold(name: str) -> str:
+    return name.strip().casefold()
