@@ -1,6 +1,7 @@
 """How a service finds the rest of its deployment: environment variables, with defaults that suit one data folder."""
 
 import os
+import re
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +48,21 @@ def prepare_folder(folder: Path) -> None:
         raise Invalid(
             f"Cannot write to the data folder {folder} ({error.strerror}). Choose another, or make it writable."
         ) from error
+
+
+def resolve_model(name: str) -> str:
+    """A folder among the deployment's models, else the name if Hugging Face could know it. No other path is read."""
+    roots = _variable("MODELS", str(Settings.from_env().data / "models")).split(os.pathsep)
+    for root in (Path(root).absolute() for root in roots):
+        folder = Path(os.path.normpath(root / name))
+        if folder.is_relative_to(root) and os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on odd names)
+            return str(folder)
+    if re.fullmatch(r"(\w[\w.-]{0,95}/)?\w[\w.-]{0,95}", name, re.ASCII) and not Path(name).exists():
+        return name
+    raise Invalid(
+        f"Unknown model {name!r}: it is neither a Hugging Face name nor a folder in {' or '.join(roots)}. "
+        "Put the folder there, or start Sterling with STERLING_MODELS set to the folder that holds it."
+    )
 
 
 def cpu_count() -> int:
