@@ -238,6 +238,19 @@ def upgrade() -> None:
         sa.UniqueConstraint("campaign_id", "number"),
     )
     op.create_table(
+        "draws",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("model_id", sa.Integer, nullable=False),
+        sa.Column("purpose", sa.Text, nullable=False),
+        sa.Column("artifact", sa.Text, nullable=False),
+        sa.Column("texts", sa.Integer, nullable=False),
+        sa.Column("detail", sa.JSON, nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_draws_model_id", "draws", ["model_id"], unique=False)
+    op.create_table(
         "shards",
         sa.Column("id", sa.Integer, nullable=False),
         sa.Column("model_id", sa.Integer, nullable=False),
