@@ -65,8 +65,9 @@ class Audit:
 class Shares:
     """Estimates for one way of grouping the audit's posts. No group borrows another's error rates."""
 
-    def __init__(self, audit: Audit, groups: Groups) -> None:
-        self.audit, self.groups, self.draws = audit, groups, groups.of(audit.drawn)
+    def __init__(self, audit: Audit, groups: Groups, draws: Groups | None = None) -> None:
+        """`groups` is over posts. Their draws follow from it, unless `draws` says where each one counts."""
+        self.audit, self.groups, self.draws = audit, groups, draws or groups.of(audit.drawn)
         self.posts = np.bincount(groups.group, groups.weight, groups.count)
         self.labels = np.bincount(self.draws.group, audit.answered[self.draws.row], groups.count).astype(int)
         pairs = np.flatnonzero((audit.gold >= 0)[groups.row])

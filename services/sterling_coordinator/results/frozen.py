@@ -1,0 +1,122 @@
+"""A campaign's frozen model with its scores, gold labels and draws: what audits, reports and exports all start from."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+import numpy as np
+from sqlalchemy import Connection
+
+from sterling.core.calibration import Calibration, fit_calibration
+from sterling.core.campaign import Campaign
+from sterling.core.errors import Conflict
+from sterling.core.estimates import Audit, Wave
+from sterling.core.intervals import Array
+from sterling.core.metrics import indicators
+from sterling.core.sampling import OUTSIDE
+from sterling.store import audits, campaigns, columns, gold, models
+from sterling.store.audits import ScoredPosts, find
+from sterling.store.db import Row
+from sterling_coordinator.context import Context
+from sterling_coordinator.results.groups import Posts
+
+
+class Frozen:
+    """Arrays have one row per scored post. Each is read when it is first used."""
+
+    def __init__(self, ctx: Context, conn: Connection, campaign: Campaign) -> None:
+        self.ctx, self.conn, self.campaign = ctx, conn, campaign
+        self.multi_label = campaign.options.multi_label
+        shards = models.shards_of(conn, campaign.model_id) if campaign.model_id else []
+        self.scores = ScoredPosts(ctx.artifacts, shards, len(campaign.labels), self.multi_label)
+        self.posts = Posts(conn, campaign, self.scores.keys)
+        self.draws = audits.draws_of(conn, campaign.model_id) if campaign.model_id else []
+        labelled = sorted(gold.every(conn, campaign), key=lambda row: row.text_hash)
+        self.gold_hashes = np.array([row.text_hash for row in labelled], np.int64)
+        self.purposes = np.array([row.purpose for row in labelled] + [""])
+        self.answers = indicators([row.labels for row in labelled], campaign.label_ids)
+        self._never_shown = audits.never_shown(conn, campaign)
+        self._erased = np.isin(self.scores.keys, columns.erased_keys(conn, campaign))
+
+    @cached_property
+    def gold(self) -> Array:
+        """Each post's row of `answers` and `purposes`, or -1."""
+        return find(self.gold_hashes, self.scores.hashes)
+
+    @cached_property
+    def present(self) -> Array:
+        """The post still belongs to the campaign: it is not erased, and a new roster has not dropped it."""
+        options = self.campaign.options
+        if not options.parties and (self.campaign.roster_id is None or options.all_posts):
+            return ~self._erased
+        return np.asarray(~self._erased & (np.bincount(self.posts.mentions.row, minlength=len(self.scores)) > 0))
+
+    def finished(self, purpose: str) -> list[Row]:
+        """Draws count once their queue is empty. Only the latest can still be waiting."""
+        over = self.draws[:-1] if self.campaign.phase == "auditing" else self.draws
+        return [draw for draw in over if draw.purpose == purpose]
+
+    def _stored(self, draw: Row) -> tuple[Array | slice, Array, Array]:
+        arrays = models.load_arrays(self.ctx.artifacts, draw.artifact)
+        same = len(arrays["keys"]) == len(self.scores)
+        rows = slice(None) if same else find(self.scores.keys, arrays["keys"])
+        return rows, arrays["stratum"], find(self.scores.keys, arrays["drawn"])
+
+    def wave(self, draw: Row) -> Wave:
+        """The queue is in random order, so posts that nobody saw before an early finish are simply not in the sample."""
+        rows, stored, drawn = self._stored(draw)
+        stratum = np.full(len(self.scores), OUTSIDE, np.int16)
+        stratum[rows] = stored
+        unseen = np.isin(self.scores.hashes[drawn], self._never_shown) & (self.gold[drawn] < 0)
+        return Wave(stratum, drawn[~unseen | self._erased[drawn]])
+
+    @cached_property
+    def covered(self) -> Array:
+        """The post was there when the audit was drawn. Until there is one, every post counts."""
+        first = next((draw for draw in self.draws if draw.purpose == "audit"), None)
+        covered = np.zeros(len(self.scores), bool)
+        covered[self._stored(first)[0] if first else slice(None)] = True
+        return covered
+
+    @cached_property
+    def audit(self) -> Audit:
+        waves = [self.wave(draw) for draw in self.finished("audit")]
+        return Audit.of(waves, self.scores.predicted, self.gold, self.answers)
+
+    @property
+    def audited(self) -> bool:
+        return bool(self.audit.answered.any())
+
+    @cached_property
+    def evidence(self) -> tuple[Array, Array, Array]:
+        """The answered draws: their probabilities, true labels and weights."""
+        rows = self.audit.drawn[self.audit.answered]
+        return self.scores[rows], self.answers[self.gold[rows]], self.audit.sample.weight[self.audit.answered]
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        """Fitted on the audit. It changes confidences only, never a label."""
+        probs, truth, weight = self.evidence
+        return fit_calibration(probs, truth, self.multi_label, weight)
+
+    def best_calibration(self) -> Calibration:
+        """For planning a draw. Without an audit, earlier models' hits and misses stand in for this one's."""
+        if self.audited:
+            return self.calibration
+        return fit_calibration(*models.held_out(self.conn, self.ctx.artifacts, self.campaign), self.multi_label)
+
+
+def require_model(campaign: Campaign) -> int:
+    if campaign.model_id is not None:
+        return campaign.model_id
+    if campaign.phase == "done":
+        raise Conflict(f"{campaign.name} ended without a model, so it has only gold labels.")
+    raise Conflict(f"{campaign.name} has no final model yet: it is {campaign.state}. `campaign finish` stops it early.")
+
+
+@contextmanager
+def reading(ctx: Context, name: str) -> Iterator[Frozen]:
+    with ctx.db.read() as conn:
+        campaign = campaigns.get(conn, name)
+        require_model(campaign)
+        yield Frozen(ctx, conn, campaign)

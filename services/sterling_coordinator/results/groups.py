@@ -1,0 +1,167 @@
+"""From a column's name to the groups of posts that it makes. A post that mentions two politicians counts for both."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import orjson
+from sqlalchemy import Connection
+
+from sterling.core.campaign import Campaign, fold
+from sterling.core.errors import Invalid
+from sterling.core.intervals import Array, Groups
+from sterling.store import columns
+from sterling.store.audits import find
+from sterling.store.db import Row
+
+MOST_GROUPS = 5000
+BLANK = "(none)"
+OWN_PREFIX = "file_"
+
+
+@dataclass(frozen=True)
+class Mentions:
+    """Pairs of a post's row and a politician's place in the roster, with the party on the day where it was read."""
+
+    row: Array
+    politician: Array
+    party: Array
+    parties: list[str | None]
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """Pairs of a post's row and its group, largest group first. By a roster column there is a pair per mention."""
+
+    names: list[str]
+    row: Array
+    group: Array
+    politician: Array | None
+    left_out: int  # groups beyond MOST_GROUPS
+
+    def groups(self, keep: Array | slice = slice(None), weight: Array | None = None) -> Groups:
+        """Each post once per group. Without `weight` it counts 1; with it, its pairs' weights add up."""
+        row, group, count = self.row[keep], self.group[keep], len(self.names)
+        if self.politician is not None:
+            pair = row.astype(np.int64) * count + group
+            order = np.argsort(pair, kind="stable")  # nearly sorted already
+            first = np.flatnonzero(np.diff(pair[order], prepend=-1))
+            row, group = row[order[first]], group[order[first]]
+            weight = None if weight is None else np.add.reduceat(weight[order], first)
+        return Groups(row, group, np.ones(len(row), np.float32) if weight is None else weight, count)
+
+    def number(self, name: str) -> int:
+        folded = [fold(known) for known in self.names]
+        if fold(name) not in folded:
+            raise Invalid(f"There is no group {name!r}. The largest are: {', '.join(self.names[:10])}.")
+        return folded.index(fold(name))
+
+
+class Posts:
+    """The columns of the posts with these sorted keys."""
+
+    def __init__(self, conn: Connection, campaign: Campaign, keys: Array) -> None:
+        self.conn, self.campaign, self.keys = conn, campaign, keys
+
+    @cached_property
+    def roster(self) -> Sequence[Row]:
+        return columns.roster(self.conn, self.campaign)
+
+    @cached_property
+    def roster_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for politician in self.roster for name in politician.extra or ()))
+
+    @cached_property
+    def mentions(self) -> Mentions:
+        return self.read_mentions(by_party=False)
+
+    def read_mentions(self, *, by_party: bool, between: tuple[int, int] | None = None) -> Mentions:
+        ids, none = np.array([politician.id for politician in self.roster]), np.zeros(0, np.int32)
+        lots, parties = [(none, none, none)], []
+        for party, keys, politician in columns.mentioned(self.conn, self.campaign, by_party=by_party, between=between):
+            row = find(self.keys, keys)
+            found = row >= 0
+            lots.append((row[found], find(ids, politician[found]), np.full(found.sum(), len(parties), np.int32)))
+            parties.append(party)
+        row, politician, party_number = (np.concatenate(column) for column in zip(*lots, strict=True))
+        return Mentions(row, politician, party_number, parties)
+
+    def resolve(self, name: str) -> tuple[str, str]:
+        """A column's source (roster, post or own) and exact name. Where names clash, the user's has a prefix."""
+        own = columns.own_columns(self.conn, self.campaign)
+        known = [(column, "roster") for column in ["politician", "party", *self.roster_columns] if self.roster]
+        known += [(column, "post") for column in columns.POST_COLUMNS] + [(column, "own") for column in own]
+        for column, source in known:
+            if fold(name) in (fold(column), fold(OWN_PREFIX + column) if source == "own" else None):
+                return source, column
+        hint = "" if self.roster else " The pool has no roster."
+        raise Invalid(f"There is no column {name!r}.{hint} Choose from: {', '.join(column for column, _ in known)}.")
+
+    def grouping(self, by: Sequence[str], include: Array) -> Grouping:
+        """Group the `include`d posts by up to two columns. Two roster columns describe the same politician."""
+        wanted = [self.resolve(name) for name in by]
+        mentions = None
+        if any(source == "roster" for source, _ in wanted):
+            mentions = self.read_mentions(by_party=True) if ("roster", "party") in wanted else self.mentions
+        pairs = np.flatnonzero(include[mentions.row] if mentions else include).astype(np.int32)
+        row = mentions.row[pairs] if mentions else pairs
+        code, spellings = np.zeros(len(row), np.int64), []
+        for source, column in wanted:
+            if mentions and source == "roster":
+                number, names = self._of_mentions(column, mentions)
+                code = code * len(names) + number[pairs]
+            else:
+                number, names = self._of_posts(column, own=source == "own")
+                code = code * len(names) + number[row]
+            spellings.append(names)
+        found, sizes = np.unique(code, return_counts=True)
+        order = np.argsort(-sizes, kind="stable")
+        group = np.argsort(order).astype(np.int32)[np.searchsorted(found, code)]
+        places = np.unravel_index(found[order[:MOST_GROUPS]], [len(names) for names in spellings] or [1])
+        parts = [[names[i] for i in place] for names, place in zip(spellings, places, strict=False)]
+        titles = [" / ".join(part) for part in zip(*parts, strict=True)] if by else ["all"]
+        kept = group < MOST_GROUPS
+        politician = mentions.politician[pairs[kept]] if mentions else None
+        return Grouping(titles, row[kept], group[kept], politician, max(len(found) - MOST_GROUPS, 0))
+
+    def _of_mentions(self, column: str, mentions: Mentions) -> tuple[Array, list[str]]:
+        if column == "party":
+            number, names = _numbered(mentions.parties)
+            return number[mentions.party], names
+        if column == "politician":
+            return mentions.politician, self.politician_names
+        number, names = _numbered((politician.extra or {}).get(column) for politician in self.roster)
+        return number[mentions.politician], names
+
+    @cached_property
+    def politician_names(self) -> list[str]:
+        """Namesakes are told apart by party, or failing that by their place in the roster."""
+        names = [politician.name for politician in self.roster]
+        for suffixes in ([politician.party or BLANK for politician in self.roster], range(1, len(names) + 1)):
+            uses = Counter(map(fold, names))
+            names = [f"{n} ({end})" if uses[fold(n)] > 1 else n for n, end in zip(names, suffixes, strict=True)]
+        return names
+
+    def _of_posts(self, column: str, *, own: bool) -> tuple[Array, list[str]]:
+        values, keys = zip(*columns.keys_by(self.conn, self.campaign, column, own), strict=True)
+        numbers, names = _numbered(values)
+        number = np.zeros(len(self.keys) + 1, np.int32)  # the spare place takes the posts of other campaigns
+        number[find(self.keys, np.concatenate(keys))] = np.repeat(numbers, [len(lot) for lot in keys])
+        return number[:-1], names
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def _numbered(values: Iterable[Any]) -> tuple[Array, list[str]]:
+    """Number values so that those differing only in case or outer spaces, as typed ones do, are one."""
+    spellings = [BLANK if value is None else as_text(value).strip() or BLANK for value in values]
+    names: dict[str, str] = {}
+    for spelling in spellings:
+        names.setdefault(fold(spelling), spelling)
+    place = {folded: number for number, folded in enumerate(names)}
+    return np.array([place[fold(spelling)] for spelling in spellings], np.int32), list(names.values())

@@ -1,0 +1,141 @@
+"""Proportions from a weighted, stratified sample, with 95% intervals that hold for rare labels and small groups."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+Array = NDArray[Any]
+TAIL = 0.025
+UNSEEN = 2.0
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Draws made with replacement: the posts that each stands for, and its stratum, numbered from 0 without gaps."""
+
+    weight: Array
+    stratum: Array
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Membership as pairs: item `row[i]` counts in `group[i]` with `weight[i]`. An item may be in any number."""
+
+    row: Array
+    group: Array
+    weight: Array
+    count: int
+
+    @classmethod
+    def whole(cls, rows: int) -> "Groups":
+        return cls(np.arange(rows), np.zeros(rows, dtype=np.int32), np.ones(rows, dtype=np.float32), 1)
+
+    def total(self, values: Array) -> Array:
+        """Sum one value per item within each group."""
+        return np.bincount(self.group, self.weight * values[self.row], self.count)
+
+    def of(self, rows: Array) -> "Groups":
+        """The membership of the given items, renumbered by their position in `rows`, which may repeat."""
+        pairs = np.flatnonzero(np.isin(self.row, rows))
+        pairs = pairs[np.argsort(self.row[pairs], kind="stable")]
+        first, last = np.searchsorted(self.row[pairs], rows), np.searchsorted(self.row[pairs], rows, side="right")
+        sizes = last - first
+        pairs = pairs[np.arange(sizes.sum()) + np.repeat(last - np.cumsum(sizes), sizes)]
+        return Groups(np.repeat(np.arange(len(rows)), sizes), self.group[pairs], self.weight[pairs], self.count)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and an interval per group. Where nothing was seen the value is NaN, and the interval 0 to 1."""
+
+    value: Array
+    low: Array
+    high: Array
+
+    def at(self, group: int = 0) -> dict[str, float | None]:
+        value = float(self.value[group])
+        low, high = float(self.low[group]), float(self.high[group])
+        return {"value": None if np.isnan(value) else value, "low": low, "high": high}
+
+
+def proportion(sample: Sample, groups: Groups, hit: Array, miss: Array, may_hit: Array, may_miss: Array) -> Estimate:
+    """Each group's weighted share of hits among its hits and misses, given as one boolean per draw.
+
+    `may_hit` and `may_miss` mark unanswered draws. They stay out of the value, and each bound assumes the worst of them.
+    """
+    seen = _korn_graubard(sample, groups, hit, miss)
+    if not (may_hit.any() or may_miss.any()):
+        return seen
+    low = _korn_graubard(sample, groups, hit, miss | may_miss).low
+    high = _korn_graubard(sample, groups, hit | may_hit, miss).high
+    return Estimate(seen.value, np.minimum(low, seen.low), np.maximum(high, seen.high))
+
+
+def _linearise(sample: Sample, groups: Groups, hit: Array, miss: Array) -> tuple[Array, Array, Array]:
+    """Each group's proportion, and for each pair its part of the group's weight and its pull on the proportion."""
+    counted = sample.weight * (hit | miss)
+    part = groups.weight * counted[groups.row] / np.maximum(groups.total(counted), 1e-300)[groups.group]
+    value = np.minimum(np.bincount(groups.group, part * hit[groups.row], groups.count), 1)
+    return value, part, part * (hit[groups.row] - value[groups.group])
+
+
+def _variance(sample: Sample, groups: Groups, pull: Array) -> Array:
+    sizes = np.bincount(sample.stratum)[:, None]
+    cell, cells = sample.stratum[groups.row] * groups.count + groups.group, len(sizes) * groups.count
+    sums, squares = (np.bincount(cell, values, cells).reshape(-1, groups.count) for values in (pull, pull**2))
+    # A stratum of one draw has no spread of its own; left uncentred, it errs on the wide side.
+    return np.asarray(np.where(sizes > 1, (sizes * squares - sums**2) / np.maximum(sizes - 1, 1), squares).sum(axis=0))
+
+
+def _korn_graubard(sample: Sample, groups: Groups, hit: Array, miss: Array) -> Estimate:
+    """Clopper-Pearson bounds at the sample's effective size, which may exceed its real size."""
+    value, part, pull = _linearise(sample, groups, hit, miss)
+    variance = _variance(sample, groups, pull)
+    heavy_hit, heavy_miss = (np.bincount(groups.group, part**2 * x[groups.row], groups.count) for x in (hit, miss))
+    seen = heavy_hit + heavy_miss > 0
+    kish = 1 / np.where(seen, heavy_hit + heavy_miss, 1)
+    size = np.where(variance > 1e-15, value * (1 - value) / np.maximum(variance, 1e-15), kish)
+    draws, strata = len(sample.stratum), sample.stratum.max(initial=0) + 1
+    size *= (special.stdtrit(max(draws - 1, 1), TAIL) / special.stdtrit(max(draws - strata, 1), TAIL)) ** 2
+    low, high = 1 - _upper(1 - value, size, heavy_hit), _upper(value, size, heavy_miss)
+    return Estimate(np.where(seen, value, np.nan), np.where(seen, low, 0.0), np.where(seen, high, 1.0))
+
+
+def _upper(value: Array, size: Array, heavy_miss: Array) -> Array:
+    """The upper bound, widened for hits that the sample may have passed by.
+
+    A very sharp model leaves a few hits in its large, thinly sampled strata. When none is drawn the variance looks tiny,
+    and the plain bound covers as little as 85%. `heavy_miss` is what one miss turning into a hit would add; the part of
+    it that the effective size does not allow for is added to the margin. With equal weights that part is zero.
+    """
+    rest = size * (1 - value)
+    bound = np.where(rest > 1e-9, special.betaincinv(size * value + 1, np.maximum(rest, 1e-9), 1 - TAIL), 1.0)
+    unseen = np.maximum(heavy_miss - (1 - value) / size, 0)
+    return np.asarray(np.minimum(value + np.hypot(bound - value, UNSEEN * unseen), 1))
+
+
+def correlation(sample: Sample, groups: Groups, hit: Array, miss: Array, first: int, second: int) -> float:
+    """How two groups' proportions move together, through the draws and strata that they share."""
+    pull, draws = _linearise(sample, groups, hit, miss)[2], len(hit)
+    one, other = (np.bincount(groups.row, pull * (groups.group == group), draws) for group in (first, second))
+    a, b, both = (_variance(sample, Groups.whole(draws), values)[0] for values in (one, other, one + other))
+    return float(np.clip((both - a - b) / (2 * np.sqrt(a * b)), -1, 1)) if min(a, b) > 1e-15 else 0.0
+
+
+def difference(estimate: Estimate, first: int, second: int, rho: float) -> Estimate:
+    """`first` minus `second` by MOVER, which keeps the skew of each interval."""
+    one, other = [first], [second]
+    below, above = estimate.value - estimate.low, estimate.high - estimate.value
+
+    def margin(a: Array, b: Array) -> Array:
+        # With few hits the correlation is too noisy to narrow an interval by much, so it counts for half at most.
+        return np.asarray(np.sqrt(a**2 + b**2 - 2 * min(rho, 0.5) * a * b))
+
+    value = estimate.value[one] - estimate.value[other]
+    # fmax and fmin also supply the bounds where a group has no value.
+    low = np.fmax(value - margin(below[one], above[other]), estimate.low[one] - estimate.high[other])
+    high = np.fmin(value + margin(above[one], below[other]), estimate.high[one] - estimate.low[other])
+    return Estimate(value, low, high)

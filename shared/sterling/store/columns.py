@@ -1,0 +1,112 @@
+"""Whole columns of a campaign's posts, for reports and exports.
+
+Keys leave the database joined into one string per group: a million rows fetched one by one take several times longer.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from sterling.core.campaign import Campaign
+from sterling.core.intervals import Array
+from sterling.store.db import Row
+from sterling.store.selection import counted_mentions, first_key, selected
+from sterling.store.tables.campaigns import annotations, gold, items
+from sterling.store.tables.people import users
+from sterling.store.tables.pools import mentions, politicians, pools, posts
+
+POST_COLUMNS: dict[str, sa.ColumnElement[Any]] = {
+    "year": sa.func.substr(posts.c.created_at, 1, 4),
+    "month": sa.func.substr(posts.c.created_at, 1, 7),
+    "day": sa.func.substr(posts.c.created_at, 1, 10),
+    "author": posts.c.author,
+    "lang": posts.c.lang,
+    "is_retweet": posts.c.is_retweet,
+}
+_ID_BITS = 31
+
+
+def _joined(column: sa.ColumnElement[Any]) -> sa.ColumnElement[str]:
+    return sa.func.aggregate_strings(sa.cast(column, sa.Text), ",")
+
+
+def _numbers(joined: str | None) -> Array:
+    return np.fromstring(joined or "", np.int64, sep=",")
+
+
+def _in_pool(campaign: Campaign) -> sa.ColumnElement[bool]:
+    return posts.c.key.between(first_key(campaign.pool_id), campaign.last_key)
+
+
+def erased_keys(conn: Connection, campaign: Campaign) -> Array:
+    return _numbers(conn.scalar(sa.select(_joined(posts.c.key)).where(_in_pool(campaign), posts.c.text.is_(None))))
+
+
+def selected_keys(conn: Connection, campaign: Campaign) -> Array:
+    return np.sort(_numbers(conn.scalar(sa.select(_joined(posts.c.key)).where(selected(campaign)))))
+
+
+def own_columns(conn: Connection, campaign: Campaign) -> list[str]:
+    """The names of the other columns in the user's files."""
+    return list(conn.scalar(sa.select(pools.c.columns).where(pools.c.id == campaign.pool_id)) or [])
+
+
+def keys_by(conn: Connection, campaign: Campaign, column: str, own: bool) -> Iterator[tuple[Any, Array]]:
+    """Each value of one of POST_COLUMNS, or of the user's `own` columns, with the keys of the posts that have it."""
+    value = sa.cast(posts.c.extra[column], sa.Text) if own else POST_COLUMNS[column]
+    values = sa.select(value.label("value"), posts.c.key).where(_in_pool(campaign)).subquery()
+    for found, keys in conn.execute(sa.select(values.c.value, _joined(values.c.key)).group_by(values.c.value)):
+        yield (orjson.loads(found) if own and found is not None else found), _numbers(keys)
+
+
+def roster(conn: Connection, campaign: Campaign) -> Sequence[Row]:
+    query = sa.select(politicians.c["id", "name", "party", "extra"])
+    return conn.execute(query.where(politicians.c.roster_id == campaign.roster_id).order_by(politicians.c.id)).all()
+
+
+def mentioned(
+    conn: Connection, campaign: Campaign, *, by_party: bool, between: tuple[int, int] | None = None
+) -> Iterator[tuple[str | None, Array, Array]]:
+    """Post keys and politician ids, each pair once and in order. With `by_party`, one lot for each party of the day."""
+    base = first_key(campaign.pool_id)
+    pair = (mentions.c.post_key - base) * sa.literal(1 << _ID_BITS, sa.BigInteger) + mentions.c.politician_id
+    query = sa.select(mentions.c.party if by_party else sa.null(), _joined(pair)).where(counted_mentions(campaign))
+    query = query.where(mentions.c.post_key.between(*between or (base, campaign.last_key)))
+    for party, joined in conn.execute(query.group_by(mentions.c.party) if by_party else query):
+        pairs = np.sort(_numbers(joined))
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        yield party, (pairs >> _ID_BITS) + base, (pairs & ((1 << _ID_BITS) - 1)).astype(np.int32)
+
+
+def page(conn: Connection, campaign: Campaign, after: int, limit: int) -> Sequence[Row]:
+    """The campaign's next posts in key order."""
+    wanted = posts.c["key", "text_hash", "post_id", "text", "source_id", "created_at", "author", "lang", "is_retweet"]
+    query = sa.select(wanted, posts.c.labels, posts.c.extra).where(selected(campaign), posts.c.key > after)
+    return conn.execute(query.order_by(posts.c.key).limit(limit)).all()
+
+
+def answers(conn: Connection, campaign: Campaign) -> Sequence[Row]:
+    """Every annotator's present answer or skip, oldest first, without those on erased posts."""
+    asked = (items.c.campaign_id == campaign.id) & (items.c.post_key == annotations.c.post_key)
+    query = (
+        sa.select(posts.c.post_id, posts.c.text, users.c.name, items.c.purpose)
+        .add_columns(*annotations.c["labels", "confidence", "note", "created_at"])
+        .join_from(annotations, posts, posts.c.key == annotations.c.post_key)
+        .join(users, users.c.id == annotations.c.user_id)
+        .outerjoin(items, asked)
+        .where(annotations.c.campaign_id == campaign.id, annotations.c.current, posts.c.text.is_not(None))
+    )
+    return conn.execute(query.order_by(annotations.c.id)).all()
+
+
+def benchmark(conn: Connection, campaign: Campaign) -> Sequence[Row]:
+    """The posts (post_id, text, labels) whose predictions people corrected."""
+    query = sa.select(posts.c.post_id, posts.c.text, gold.c.labels).join_from(
+        gold, posts, posts.c.key == gold.c.post_key
+    )
+    mine = gold.c.campaign_id == campaign.id, gold.c.purpose == "benchmark", posts.c.text.is_not(None)
+    return conn.execute(query.where(*mine).order_by(posts.c.key)).all()
