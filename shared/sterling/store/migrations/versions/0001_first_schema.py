@@ -167,7 +167,6 @@ def upgrade() -> None:
         sa.Column("payload", sa.JSON, nullable=False),
         sa.Column("serial", sa.Text, nullable=True),
         sa.Column("campaign_id", sa.Integer, nullable=True),
-        sa.Column("applied", sa.Boolean, nullable=False),
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("claim", sa.Integer, nullable=False),
         sa.Column("failures", sa.Integer, nullable=False),
@@ -183,7 +182,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
-    op.create_index("ix_jobs_campaign_id_applied", "jobs", ["campaign_id", "applied"], unique=False)
+    op.create_index("ix_jobs_campaign_id", "jobs", ["campaign_id"], unique=False)
     op.create_index(
         "ix_jobs_serial",
         "jobs",
@@ -210,9 +209,10 @@ def upgrade() -> None:
         sa.Column("labels", sa.Integer, nullable=False),
         sa.Column("label_ids", sa.JSON, nullable=False),
         sa.Column("picks", sa.Boolean, nullable=False),
+        sa.Column("finished", sa.Boolean, nullable=False),
         sa.Column("final", sa.Boolean, nullable=False),
-        sa.Column("weights", sa.Text, nullable=False),
-        sa.Column("onnx", sa.Text, nullable=False),
+        sa.Column("weights", sa.Text, nullable=True),
+        sa.Column("onnx", sa.Text, nullable=True),
         sa.Column("scores", sa.Text, nullable=True),
         sa.Column("training", sa.JSON, nullable=False),
         sa.Column("metrics", sa.JSON, nullable=True),
@@ -255,8 +255,6 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer, nullable=False),
         sa.Column("model_id", sa.Integer, nullable=False),
         sa.Column("artifact", sa.Text, nullable=False),
-        sa.Column("first_key", Int64, nullable=False),
-        sa.Column("last_key", Int64, nullable=False),
         sa.Column("posts", sa.Integer, nullable=False),
         sa.Column("late", sa.Boolean, nullable=False),
         sa.ForeignKeyConstraint(["model_id"], ["models.id"], ondelete="CASCADE"),
