@@ -1,0 +1,51 @@
+PYTHON ?= $(firstword $(shell for p in python3.11 python3.12 python3.13 python3; do $$p -V >/dev/null 2>&1 && echo $$p; done))
+BIN := .venv/bin
+GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes)
+EXTRA := $(if $(filter yes,$(GPU)),all-gpu,all)
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+
+.PHONY: help install demo lint test soak constraints up up-gpu down
+
+help: ## Show this list
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
+
+install: .venv/.installed ## Install Sterling in .venv
+
+.venv/.installed: pyproject.toml constraints.txt
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(if $(filter yes,$(GPU)),,sh infra/cpu-torch.sh $(BIN)/pip constraints.txt)
+	$(PIP) --editable '.[$(EXTRA)]'
+	@touch $@
+
+.venv/.dev: .venv/.installed
+	$(PIP) --editable '.[$(EXTRA),dev]'
+	@touch $@
+
+demo: install ## Label the example pool and show the export
+	$(BIN)/sterling demo demo
+
+lint: .venv/.dev ## Check format, lint, types and import contracts
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint ## All of lint, then every test, on real Postgres, Redis and Chromium
+	sh infra/test-programs.sh
+	PATH="$$PATH:$(CURDIR)/.venv/tools/bin" $(BIN)/pytest $(TESTS)
+
+soak: .venv/.dev ## Run campaigns through 100 random faults
+	sh infra/test-programs.sh
+	STERLING_TEST_FAULTS=100 $(BIN)/pytest -s tests/integration/test_faults.py -k random_faults
+
+constraints: ## Record the versions in .venv as the tested ones
+	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools | sed 's/+cpu$$//' >constraints.txt
+
+up: ## Start the services under Docker
+	docker compose up --build --wait
+
+up-gpu: ## The same, with the trainer and inference on an NVIDIA GPU
+	docker compose -f docker-compose.yml -f infra/compose.gpu.yml up --build --wait
+
+down: ## Stop them; the data stays
+	docker compose down
