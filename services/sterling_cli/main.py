@@ -6,9 +6,10 @@ import click
 
 from sterling.core.errors import SterlingError
 from sterling_cli import campaigns, pools, results, serve
+from sterling_cli.simulation.command import simulate
 
 
-@click.group(commands=[*serve.COMMANDS, *pools.COMMANDS, *campaigns.COMMANDS, *results.COMMANDS])
+@click.group(commands=[*serve.COMMANDS, *pools.COMMANDS, *campaigns.COMMANDS, *results.COMMANDS, simulate])
 @click.version_option(package_name="sterling-labels")
 def cli() -> None:
     """Label a large pool of posts from a small budget of answers.

@@ -1,6 +1,7 @@
 """What every REST view shares: the blueprint class, the rule for names, and one shape for errors."""
 
 import logging
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,6 +23,17 @@ NAME = validate.Regexp(
 
 def blueprint(name: str, description: str) -> Any:
     return flask_smorest.Blueprint(name, __name__, url_prefix=PREFIX, description=description)
+
+
+class Text(fields.String):
+    """A string that both databases can store: no NUL, and no half of a surrogate pair."""
+
+    default_error_messages = {"unstorable": "Holds a character that is not text."}
+
+    def _deserialize(self, *args: Any, **options: Any) -> str:
+        if re.search("[\\x00\\ud800-\\udfff]", text := super()._deserialize(*args, **options)):
+            raise self.make_error("unstorable")
+        return text
 
 
 class ErrorDetail(Schema):

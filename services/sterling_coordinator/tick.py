@@ -4,6 +4,7 @@ import logging
 import time
 
 from sterling.store import jobs
+from sterling_coordinator.campaigns.advance import advance_all
 from sterling_coordinator.context import Context
 
 log = logging.getLogger(__name__)
@@ -14,6 +15,7 @@ TICK_SECONDS = 1.0
 def tick(ctx: Context) -> None:
     with ctx.db.write() as conn:
         jobs.expire_claims(conn)
+    advance_all(ctx)
 
 
 def run(ctx: Context) -> None:

@@ -1,9 +1,8 @@
 """The Python client. The `sterling` command is built on it."""
 
 from sterling.client.campaigns import CampaignsClient
-from sterling.client.pools import PoolsClient
 from sterling.client.results import ResultsClient
 
 
-class Client(PoolsClient, CampaignsClient, ResultsClient):
+class Client(CampaignsClient, ResultsClient):
     """A connection to a running Sterling."""

@@ -1,5 +1,108 @@
-from sterling.client.base import BaseClient
+"""Creating, following and answering campaigns."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from sterling.client.base import Json, route
+from sterling.client.pools import PoolsClient
+from sterling.core.errors import SterlingError
 
 
-class CampaignsClient(BaseClient):
-    pass
+class CampaignsClient(PoolsClient):
+    def create_campaign(self, name: str, pool: str, labels: Sequence[str | Json], budget: int, **options: Any) -> Json:
+        """A label is a name, or a dict with `name`, `description` and `keywords`.
+
+        `gold`, `dev` and `test` are files. Each of `sources` is a file, or a dict with `file`, `mapping` and `balance`.
+        """
+        body = {"name": name, "pool": pool, "labels": list(labels), "budget": budget, **options}
+        for role in ("gold", "dev", "test"):
+            if body.get(role):
+                body[role] = self.upload_labelled(body[role])
+        body["sources"] = [self._source(source) for source in body.get("sources", ())]
+        status: Json = self.request("POST", "/campaigns", json=body)
+        return status
+
+    def _source(self, source: str | Path | Json) -> Json:
+        entry: Json = dict(source) if isinstance(source, dict) else {"file": source}
+        return {"pool": self.upload_labelled(entry.pop("file")), **entry}
+
+    def _call(self, method: str, name: str, *path: object, **options: Any) -> Json:
+        reply: Json = self.request(method, route("campaigns", name, *path), **options)
+        return reply
+
+    def campaigns(self) -> list[Json]:
+        return list(self.request("GET", "/campaigns")["campaigns"])
+
+    def status(self, name: str) -> Json:
+        return self._call("GET", name)
+
+    def rounds(self, name: str) -> list[Json]:
+        return list(self._call("GET", name, "rounds")["rounds"])
+
+    def models(self, name: str) -> list[Json]:
+        return list(self._call("GET", name, "models")["models"])
+
+    def finish(self, name: str) -> Json:
+        return self._call("POST", name, "finish")
+
+    def pause(self, name: str) -> Json:
+        return self._call("POST", name, "pause")
+
+    def resume(self, name: str) -> Json:
+        return self._call("POST", name, "resume")
+
+    def reopen(self, name: str, budget: int | None = None) -> Json:
+        return self._call("POST", name, "reopen", json={"budget": budget})
+
+    def set_budget(self, name: str, budget: int) -> Json:
+        return self._call("PATCH", name, json={"budget": budget})
+
+    def delete_campaign(self, name: str, confirm: str | None = None) -> None:
+        self._call("DELETE", name, params={"confirm": confirm})
+
+    def assignments(self, name: str, count: int = 10, *, resume: bool = False) -> list[Json]:
+        return list(self._call("POST", name, "assignments", json={"count": count, "resume": resume})["items"])
+
+    def annotate(self, name: str, answers: Mapping[str, str | Sequence[str]]) -> Json:
+        """`answers` has the label, or labels, for each post id."""
+        annotations = [
+            {"post_id": post_id, "labels": [labels] if isinstance(labels, str) else list(labels)}
+            for post_id, labels in answers.items()
+        ]
+        return self._call("POST", name, "annotations", json={"annotations": annotations})
+
+    def predict(self, name: str, texts: Sequence[str]) -> list[Json]:
+        batches = (list(texts[start : start + 1000]) for start in range(0, len(texts), 1000))
+        return [
+            row
+            for batch in batches
+            for row in self._call("POST", name, "predict", json={"texts": batch})["predictions"]
+        ]
+
+    def wait_for_model(self, name: str) -> Json:
+        """Follow the final training and scoring, and return the status after it."""
+        while (status := self._watch(name))["state"] == "training":
+            time.sleep(0.25)
+        return status
+
+    def answer_all(self, name: str, answer: Callable[[Json], str | Sequence[str]], batch: int = 25) -> Json:
+        """Label each assigned post with `answer(post)` until the campaign is done, and return its status."""
+        pause = 0.0
+        while True:
+            if items := self.assignments(name, batch, resume=True):
+                self.annotate(name, {item["post_id"]: answer(item) for item in items})
+                pause = 0.0
+            elif pause > 0.2 and (status := self._watch(name))["state"] == "done":
+                return status
+            else:
+                time.sleep(pause := min(pause + 0.05, 0.5))
+
+    def _watch(self, name: str) -> Json:
+        status = self.status(name)
+        if status["state"] == "failed":
+            raise SterlingError(status["error"])
+        if self.on_progress and status["jobs"]:
+            self.on_progress(status["jobs"][0])
+        return status

@@ -30,15 +30,15 @@ class Progress:
     audit_reserve: int = 0  # budget that training may not spend
     spent_before: int = 0  # spend when the campaign was last reopened
     stop_reason: str | None = None
-    note: str | None = None  # why there is no model yet
+    preloaded: int = 0  # posts in the gold and source files
     encoder: dict[str, Any] | None = None  # name, device, onnx (artifact), adapt
     adapted: str | None = None  # artifact
     sample: list[dict[str, Any]] = field(default_factory=list)  # the working sample's chunks: artifact, posts
     sample_complete_at: list[int] | None = None  # the pool's snapshot when it had nothing more to add
     picked: list[Any] | None = None  # what the latest pick knew
-    exhausted: bool = False  # that pick found no post left
-    trained_revision: int = -1
-    scoring: dict[str, Any] | None = None  # model_id, snapshot, next_key
+    queued: int = 0  # posts that it added
+    exhausted: bool = False  # it found no post left
+    scoring: dict[str, Any] | None = None  # the final model's latest pass over the pool
 
 
 @dataclass
@@ -72,6 +72,11 @@ class Campaign:
     @property
     def training_budget(self) -> int:
         return self.budget - self.progress.audit_reserve
+
+    @property
+    def folder(self) -> str:
+        """Where the artifacts that no other campaign can use are kept."""
+        return f"campaigns/{self.id}"
 
     @property
     def label_ids(self) -> list[int]:

@@ -14,6 +14,25 @@ PROTOCOLS = ("continuous", "reinit", "update", "two-step", "random", "upper-boun
 SELF_TRAINING = ("auto", "off", "anchored", "dynamic", "cumulative", "student", "dynamic-student", "gold-silver")
 METHODS = ("handle", "full_name", "hashtag", "last_name")
 
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper-active": {
+        "model": "google-bert/bert-base-uncased",
+        "recipe": "paper-active",
+        "protocol": "reinit",
+        "adapt": "on",
+        "cleaning": "none",
+        "self_training": "off",
+    },
+    "paper-transfer": {
+        "model": "google-bert/bert-base-multilingual-cased",
+        "recipe": "paper-transfer",
+        "adapt": "off",
+        "cleaning": "paper",
+        "self_training": "dynamic",
+        "silver_block": 341,
+    },
+}
+
 
 @dataclass(frozen=True)
 class Source:
@@ -66,6 +85,13 @@ class Options:
     seed: int = option(0, "Seed of every random choice.", min=0, max=2**31 - 1)
     lockstep: bool = option(False, "Wait for each round's models, so that the same answers give the same picks.")
     measure_at: tuple[int, ...] = option((), "Label counts at which to train and score a model as if finishing.", min=0)
+
+    @property
+    def silver_method(self) -> str:
+        """`self_training`, with `auto` settled: it has only been measured to help a model that started on a source."""
+        if self.self_training == "auto":
+            return "anchored" if self.sources and not self.multi_label else "off"
+        return self.self_training
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Options":

@@ -105,14 +105,14 @@ def mark_sent(conn: Connection) -> Sequence[Row]:
     return conn.execute(due.values(sent_at=now).returning(jobs.c.id, jobs.c.queue)).all()
 
 
-def unapplied(conn: Connection, campaign_id: int) -> Sequence[Row]:
+def of_campaign(conn: Connection, campaign_id: int) -> Sequence[Row]:
     """The campaign's jobs that are under way, or whose outcome it has yet to take in."""
-    mine = jobs.select().where(jobs.c.campaign_id == campaign_id, jobs.c.applied == sa.false())
-    return conn.execute(mine.order_by(jobs.c.id)).all()
+    return conn.execute(jobs.select().where(jobs.c.campaign_id == campaign_id).order_by(jobs.c.id)).all()
 
 
-def mark_applied(conn: Connection, *job_ids: int) -> None:
-    conn.execute(jobs.update().where(jobs.c.id.in_(job_ids)).values(applied=True))
+def forget(conn: Connection, *job_ids: int) -> None:
+    """Remove jobs. One that is running stops, as if cancelled."""
+    conn.execute(jobs.delete().where(jobs.c.id.in_(job_ids)))
 
 
 def report_worker(conn: Connection, name: str, queue: str) -> None:

@@ -41,8 +41,12 @@ def add_shard(conn: Connection, model_id: int, **values: Any) -> None:
     conn.execute(shards.insert().values(model_id=model_id, **values))
 
 
+def drop_shard(conn: Connection, artifact: str) -> None:
+    conn.execute(shards.delete().where(shards.c.artifact == artifact))
+
+
 def shards_of(conn: Connection, model_id: int) -> Sequence[Row]:
-    return conn.execute(shards.select().where(shards.c.model_id == model_id).order_by(shards.c.first_key)).all()
+    return conn.execute(shards.select().where(shards.c.model_id == model_id).order_by(shards.c.id)).all()
 
 
 def save_arrays(path: Path, **arrays: Any) -> None:
@@ -66,16 +70,14 @@ class Scores:
 
 
 def pool_scores(artifacts: Artifacts, model: Row, parts: Sequence[Row]) -> Scores:
-    """The scores in some or all of `shards_of(model)`."""
+    """`parts` is `shards_of(model)`."""
     none = np.zeros(0, np.int64)
     loaded = [{"keys": none, "text_hashes": none, "probs": np.zeros((0, len(model.label_ids)), np.float32)}]
     loaded += [load_arrays(artifacts, part.artifact) for part in parts]
     keys, hashes, probs = (np.concatenate([part[name] for part in loaded]) for name in ("keys", "text_hashes", "probs"))
     late = np.repeat(np.array([part.late for part in parts], bool), [part.posts for part in parts])
-    if (keys[1:] < keys[:-1]).any():  # a new roster brought in posts between those scored earlier
-        order = keys.argsort()
-        keys, hashes, probs, late = keys[order], hashes[order], probs[order], late[order]
-    return Scores(keys, hashes, probs, late)
+    order = keys.argsort()  # shards divide the pool by text, so that each is scored once
+    return Scores(keys[order], hashes[order], probs[order], late[order])
 
 
 def held_out(conn: Connection, artifacts: Artifacts, campaign: Campaign) -> tuple[Floats, Bools]:

@@ -69,19 +69,30 @@ def distinct_texts(conn: Connection, campaign: Campaign, start: int = -(2**63)) 
                     yield post
 
 
-def in_range(conn: Connection, campaign: Campaign, low: int, high: int) -> Sequence[Row]:
-    query = sa.select(posts.c.key, posts.c.text_hash, posts.c.text).where(posts.c.key.between(low, high))
-    return conn.execute(query.where(*_filters(campaign)).order_by(posts.c.key)).all()
+def part(conn: Connection, campaign: Campaign, after: int, index: int, parts: int) -> Sequence[Row]:
+    """One of so many parts of the posts whose key is above `after`. Copies of a text fall in the same part."""
+    query = sa.select(posts.c.key, posts.c.text_hash, posts.c.text)
+    if parts == 1:
+        return conn.execute(query.where(posts.c.key.between(after + 1, campaign.last_key), *_filters(campaign))).all()
+    low, high = (2**64 * i // parts - 2**63 for i in (index, index + 1))
+    inside = posts.c.text_hash.between(low, high - 1), posts.c.key + 0 > after
+    return conn.execute(query.where(selected_by_hash(campaign), *inside)).all()
 
 
 def texts_of(conn: Connection, keys: Iterable[int]) -> dict[int, str]:
     """Erased posts are left out."""
-    found: dict[int, str] = {}
     query = sa.select(posts.c.key, posts.c.text).where(posts.c.text.is_not(None))
+    return {key: text for chunk in _chunks(keys) for key, text in conn.execute(query.where(posts.c.key.in_(chunk)))}
+
+
+def still_selected(conn: Connection, campaign: Campaign, keys: Iterable[int]) -> set[int]:
+    query = sa.select(posts.c.key).where(*_filters(campaign))
+    return {key for chunk in _chunks(keys) for key in conn.scalars(query.where(posts.c.key.in_(chunk)))}
+
+
+def _chunks(keys: Iterable[int]) -> Iterator[list[int]]:
     remaining = iter(keys)
-    while chunk := list(islice(remaining, 5000)):
-        found.update((key, text) for key, text in conn.execute(query.where(posts.c.key.in_(chunk))))
-    return found
+    return iter(lambda: list(islice(remaining, 5000)), [])
 
 
 def containing(conn: Connection, campaign: Campaign, word: str, limit: int, *, among: int) -> Sequence[Row]:

@@ -46,10 +46,11 @@ models = sa.Table(
     sa.Column("labels", sa.Integer, nullable=False),  # trained on the campaign's first so many answered texts
     sa.Column("label_ids", Json, nullable=False),  # its classes, in column order
     sa.Column("picks", sa.Boolean, nullable=False),  # it helps to pick posts
+    sa.Column("finished", sa.Boolean, nullable=False),  # trained as a final model is, self-training included
     sa.Column("final", sa.Boolean, nullable=False),
-    sa.Column("weights", sa.Text, nullable=False),  # artifact
-    sa.Column("onnx", sa.Text, nullable=False),  # artifact
-    sa.Column("scores", sa.Text),  # artifact: probabilities on the working sample and the test set
+    sa.Column("weights", sa.Text),  # artifact; like the next two, NULL once cleaned up
+    sa.Column("onnx", sa.Text),  # artifact
+    sa.Column("scores", sa.Text),  # artifact: probabilities on the working sample
     sa.Column("training", Json, nullable=False),  # the trainer's record: device, recipe, timings
     sa.Column("metrics", Json),  # NULL until the model has been evaluated
     created_column(),
@@ -63,8 +64,6 @@ shards = sa.Table(
     id_column(),
     owner_column("model_id", "models"),
     sa.Column("artifact", sa.Text, nullable=False),
-    sa.Column("first_key", Int64, nullable=False),
-    sa.Column("last_key", Int64, nullable=False),
     sa.Column("posts", sa.Integer, nullable=False),
     sa.Column("late", sa.Boolean, nullable=False),  # scored after the audit was drawn, so outside it
     sa.Index(None, "model_id"),

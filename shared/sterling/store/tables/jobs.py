@@ -15,7 +15,6 @@ jobs = sa.Table(
     sa.Column("payload", Json, nullable=False),
     sa.Column("serial", sa.Text),  # jobs that share it run one at a time, in order
     sa.Column("campaign_id", sa.Integer, sa.ForeignKey("campaigns.id", ondelete="CASCADE")),
-    sa.Column("applied", sa.Boolean, nullable=False, default=False),  # its campaign has taken in the outcome
     sa.Column("state", sa.Text, nullable=False, default="queued"),
     sa.Column("claim", sa.Integer, nullable=False, default=0),
     sa.Column("failures", sa.Integer, nullable=False, default=0),
@@ -28,7 +27,7 @@ jobs = sa.Table(
     sa.Column("heartbeat_at", sa.Double),
     sa.Column("finished_at", sa.Double),
     sa.Index(None, "state", "queue"),
-    sa.Index(None, "campaign_id", "applied"),
+    sa.Index(None, "campaign_id"),
     sa.Index(None, "serial", unique=True, postgresql_where=_running, sqlite_where=_running),
     sqlite_autoincrement=True,
 )

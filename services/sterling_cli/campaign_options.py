@@ -1,0 +1,92 @@
+"""The options that `campaign create` and `simulate` share, made from the campaign's settings."""
+
+import dataclasses
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+import click
+
+from sterling.core.options import PRESETS, Options
+from sterling_cli.common import FILE
+
+
+class Several(click.ParamType[Any]):
+    """Values separated by commas."""
+
+    def __init__(self, each: Any = click.STRING) -> None:
+        self.each, self.name = each, f"{each.name},..."
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return f"{self.each.get_metavar(param, ctx) or self.each.name.upper()},..."
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        parts = filter(None, map(str.strip, value.split(","))) if isinstance(value, str) else value
+        return [self.each.convert(part, param, ctx) for part in parts]
+
+
+def _option(field: dataclasses.Field[Any]) -> Callable[[Any], Any]:
+    rules, kind = field.metadata, (get_args(field.type) or [field.type])[0]
+    flag, text = f"--{field.name.replace('_', '-')}", rules["help"]
+    if kind is bool:
+        return click.option(flag, is_flag=True, default=None, help=text)
+    each = FILE if rules.get("file") else click.Choice(rules["choices"]) if "choices" in rules else kind
+    several, default = get_origin(field.type) is tuple, field.default
+    if default not in (None, ()):
+        text += f"  [default: {','.join(default) if several else default}]"  # type: ignore[arg-type]
+    return click.option(flag, type=Several(click.types.convert_type(each)) if several else each, help=text)
+
+
+def campaign_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    balance = click.Choice(("none", "under", "up"))
+    options = [
+        click.option("--codebook", type=FILE, help="JSON: each label's description, or its description and keywords."),
+        click.option("--keywords", multiple=True, metavar="LABEL=WORD,...", help="Seed words for a label. Repeatable."),
+        click.option("--source", type=FILE, multiple=True, help="Labelled posts to start the model from. Repeatable."),
+        click.option("--source-map", multiple=True, metavar="OLD=NEW,...", help="For all sources, or one for each."),
+        click.option("--source-balance", type=balance, multiple=True, help="For all sources, or one for each."),
+        click.option("--preset", type=click.Choice(PRESETS), help="A paper's settings. Other options override them."),
+        *(_option(field) for field in dataclasses.fields(Options) if field.name != "sources"),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def request_body(names: list[str], values: dict[str, Any]) -> dict[str, Any]:
+    """What the command line gave, as arguments for `Client.create_campaign`."""
+    given = {name: value for name, value in values.items() if value not in (None, ())}
+    labels = _codebook(names, given.pop("codebook", None), given.pop("keywords", ()))
+    sources = _sources(given.pop("source", ()), given.pop("source_map", ("",)), given.pop("source_balance", ("none",)))
+    for role in ("model", "student"):
+        if role in given and Path(given[role]).is_dir():
+            given[role] = str(Path(given[role]).resolve())
+    return {"labels": labels, "sources": sources, **PRESETS.get(given.pop("preset", ""), {}), **given}
+
+
+def _codebook(names: list[str], file: Path | None, keywords: tuple[str, ...]) -> list[dict[str, Any]]:
+    try:
+        book = dict(json.loads(file.read_bytes())) if file else {}
+    except (ValueError, TypeError) as error:
+        raise click.UsageError(f"{file} should be a JSON object with an entry for each label ({error}).") from error
+    entries = {name: dict(entry) if isinstance(entry, dict) else {"description": entry} for name, entry in book.items()}
+    for name, _, words in (text.partition("=") for text in keywords):
+        entries.setdefault(name, {})["keywords"] = Several().convert(words, None, None)
+    names = names or list(book)
+    by_name = {name.strip().casefold(): entry for name, entry in entries.items()}
+    if unknown := by_name.keys() - {name.casefold() for name in names}:
+        raise click.UsageError(f"{min(unknown)!r} has a description or keywords, but is not one of the labels.")
+    return [{"name": name, **by_name.get(name.casefold(), {})} for name in names]
+
+
+def _sources(files: tuple[Path, ...], maps: tuple[str, ...], balances: tuple[str, ...]) -> list[dict[str, Any]]:
+    if {len(maps), len(balances)} - {1, len(files)} or (not files and (maps, balances) != (("",), ("none",))):
+        raise click.UsageError("Give --source-map and --source-balance once for all sources, or once for each.")
+    sources = []
+    for i, file in enumerate(files):
+        pairs = [pair.split("=") for pair in Several().convert(maps[i % len(maps)], None, None)]
+        if any(len(pair) != 2 for pair in pairs):
+            raise click.UsageError("Write --source-map as OLD=NEW,OLD=NEW, such as 0=other,1=offensive,2=offensive.")
+        sources.append({"file": file, "mapping": dict(pairs), "balance": balances[i % len(balances)]})
+    return sources

@@ -1,0 +1,163 @@
+"""What an admin does to a campaign: create, finish, pause, resume, reopen, change the budget, delete."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from sqlalchemy import Connection
+
+from sterling.core.campaign import Campaign, Label, fold
+from sterling.core.errors import Conflict, Invalid
+from sterling.core.options import Options
+from sterling.store import campaigns, gold, jobs, queue, selection
+from sterling_coordinator.campaigns import training
+from sterling_coordinator.campaigns.advance import changing
+from sterling_coordinator.context import Context
+from sterling_coordinator.jobs import wait_for
+from sterling_coordinator.results import audit
+
+MODEL_CHECK_SECONDS = 60  # a download that takes longer goes on, and a failure then shows in the campaign's status
+
+
+def create(
+    ctx: Context, name: str, pool: str, labels: list[dict[str, Any]], budget: int, options: Options
+) -> dict[str, Any] | None:
+    """Returns what the audit will be able to detect, if the campaign compares groups."""
+    _check(labels, budget, options)
+    for model in {options.model, options.student} - {None}:
+        with ctx.db.write() as conn:
+            check = jobs.enqueue(conn, "trainer.interactive", "fetch", {"model": model})
+        wait_for(ctx, check, MODEL_CHECK_SECONDS)
+
+    with ctx.db.write() as conn:
+        pool_id = selection.pool_named(conn, pool).id
+        codebook = [Label(id=i, **label) for i, label in enumerate(labels, 1)]
+        campaign = campaigns.create(conn, name, pool_id, codebook, budget, options)
+        if not selection.any_selected(conn, campaign):
+            raise Invalid(_why_empty(campaign))
+        for role in ("dev", "test"):
+            if file := getattr(options, role):
+                _labelled(conn, campaign, role, file)
+        given = _labelled(conn, campaign, "gold", options.gold) if options.gold else {}
+        gold.put(conn, campaign, [(key, text_hash, ids, "given") for text_hash, (key, ids) in given.items()])
+        borrowed = [_labelled(conn, campaign, "source", source.pool, source.mapping) for source in options.sources]
+        campaign.progress.preloaded = len(given) + sum(map(len, borrowed))
+        _reserve_audit(campaign)
+        if not campaign.training_budget and training.why_no_model(conn, campaign):
+            raise Invalid("With no budget for training, give a source, or gold posts with at least two labels.")
+        campaigns.save(conn, campaign)
+        power = audit.plan(conn, campaign)
+    with changing(ctx, name):
+        return power
+
+
+def _check(labels: list[dict[str, Any]], budget: int, options: Options) -> None:
+    names = [fold(label["name"]) for label in labels]
+    if twice := [label["name"] for label in labels if names.count(fold(label["name"])) > 1]:
+        raise Invalid(f"The label {twice[-1]!r} is listed twice.")
+    if not options.dev and (options.target is not None or "plateau" in options.stop):
+        raise Invalid("Stopping on a target or a plateau needs a dev file to measure the score on.")
+    if options.silver_method in ("dynamic", "cumulative", "student", "dynamic-student") and not options.sources:
+        raise Invalid(f"Self-training by {options.silver_method!r} starts from a source, and none was given.")
+    if options.since and options.until and options.since > options.until:
+        raise Invalid(f"No day is both from {options.since} on and up to {options.until}.")
+
+
+def _why_empty(campaign: Campaign) -> str:
+    if campaign.last_key <= selection.first_key(campaign.pool_id):
+        return f"The pool {campaign.pool!r} is empty. Import posts first."
+    if campaign.roster_id is not None and not campaign.options.all_posts:
+        return f"No post in {campaign.pool!r} mentions someone on its roster and passes the filters. Try --all-posts."
+    return f"No post in {campaign.pool!r} passes the filters."
+
+
+def _labelled(
+    conn: Connection, campaign: Campaign, role: str, pool: str, mapping: Mapping[str, str] | None = None
+) -> dict[int, tuple[int, list[int]]]:
+    """Check a labelled file against the codebook. Gives the post key and label ids for each text's hash."""
+    found: dict[int, tuple[int, list[int]]] = {}
+    for post in selection.labelled_posts(conn, pool):
+        try:
+            ids = campaign.ids_of(post.labels, mapping)
+        except Invalid as error:
+            hint = " Map the source's labels to them." if role == "source" else ""
+            raise Invalid(f"In the {role} file, post {post.post_id}: {error}{hint}") from None
+        if found.setdefault(post.text_hash, (post.key, ids))[1] != ids and role == "gold":
+            found[post.text_hash] = (post.key, _merged(campaign, found[post.text_hash][1], ids, post.post_id))
+    if not found:
+        raise Invalid(f"The {role} file has no labelled post. Name its label column `label` or `labels`.")
+    return found
+
+
+def _merged(campaign: Campaign, first: Iterable[int], second: Iterable[int], post_id: str) -> list[int]:
+    if not campaign.options.multi_label:
+        raise Invalid(f"In the gold file, post {post_id} repeats an earlier text with another label. Keep one.")
+    return sorted({*first, *second})
+
+
+def _reserve_audit(campaign: Campaign) -> None:
+    progress = campaign.progress
+    progress.audit_reserve = round(campaign.options.audit * (campaign.budget - progress.spent_before))
+
+
+def finish(ctx: Context, name: str) -> None:
+    """End the labelling, so that the final model is trained. During the audit, end that with the answers it has."""
+    with changing(ctx, name) as (conn, campaign):
+        if campaign.phase == "labelling":
+            if obstacle := training.why_no_model(conn, campaign):
+                raise Conflict(obstacle)
+            campaign.progress.stop_reason = "An admin finished the labelling."
+        elif campaign.phase == "auditing":
+            queue.close(conn, campaign)
+        campaign.paused, campaign.error = False, None
+
+
+def pause(ctx: Context, name: str) -> None:
+    with changing(ctx, name) as (_, campaign):
+        if campaign.phase == "done":
+            raise Conflict(f"The campaign {name!r} is done, so there is nothing to pause.")
+        campaign.paused = True
+
+
+def resume(ctx: Context, name: str) -> None:
+    """Go on after a pause, or try again after a failure."""
+    with changing(ctx, name) as (_, campaign):
+        campaign.paused, campaign.error = False, None
+
+
+def set_budget(ctx: Context, name: str, budget: int) -> None:
+    with changing(ctx, name) as (conn, campaign):
+        if campaign.phase != "labelling":
+            raise Conflict("The labelling has ended. Reopen the campaign with the new budget to go on.")
+        spend = queue.spend(conn, campaign)
+        if budget < (used := spend.spent + spend.reserved):
+            raise Invalid(f"{used} labels are already spent or handed out, so the budget cannot be {budget}.")
+        campaign.budget = budget
+        _reserve_audit(campaign)
+        campaign.progress.audit_reserve = min(campaign.progress.audit_reserve, budget - used)
+
+
+def reopen(ctx: Context, name: str, budget: int | None) -> None:
+    """Label on. The audit's answers become training labels, so the next model needs an audit of its own."""
+    with changing(ctx, name) as (conn, campaign):
+        if campaign.phase == "labelling":
+            raise Conflict(f"The campaign {name!r} is still open.")
+        progress, spent = campaign.progress, queue.spend(conn, campaign).spent
+        campaign.budget = campaign.budget if budget is None else budget
+        if campaign.budget <= spent:
+            raise Invalid(f"{spent} labels are spent. Reopening takes a total budget above that.")
+        jobs.forget(conn, *(job.id for job in jobs.of_campaign(conn, campaign.id)))
+        queue.close(conn, campaign)
+        gold.release_for_training(conn, campaign)
+        campaign.phase, campaign.model_id, campaign.paused, campaign.error = "labelling", None, False, None
+        campaign.options = Options(**vars(campaign.options) | {"stop": (), "target": None})  # or it would stop at once
+        progress.stop_reason, progress.scoring, progress.picked, progress.spent_before = None, None, None, spent
+        _reserve_audit(campaign)
+
+
+def delete(ctx: Context, name: str, confirm: str | None) -> None:
+    with ctx.db.write() as conn:
+        campaign = campaigns.get(conn, name, lock=True)
+        if (labels := len(gold.every(conn, campaign))) and confirm != name:
+            raise Conflict(f"The campaign holds {labels} gold labels. To delete them, confirm with its name.")
+        campaigns.delete(conn, campaign)
+        jobs.enqueue(conn, "inference.batch", "discard", {"artifacts": [campaign.folder]})

@@ -1,0 +1,60 @@
+"""Self-training: ways for a model to learn from its own labels on the pool. Each returns the final model's folder."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from sterling.core.metrics import decide
+from sterling_trainer.finetune import Examples, predict
+from sterling_trainer.lesson import Lesson, encoder_folder, join
+
+
+def _label(lesson: Lesson, teacher: Path, texts: list[str]) -> Examples:
+    return Examples(texts, decide(predict(teacher, texts), lesson.options.multi_label).astype(np.float32))
+
+
+def _teacher(lesson: Lesson) -> tuple[Path, Iterator[tuple[str, list[str]]]]:
+    """The supervised model, and a name and a block of pool texts for each iteration. No text is in two blocks."""
+    size = lesson.options.silver_block
+    pool = lesson.unlabelled(size * lesson.options.silver_iterations)
+    blocks = [pool[start : start + size] for start in range(0, len(pool), size)]
+    lesson.planned += len(blocks)
+    teacher = lesson.supervised()
+    lesson.record_scores(teacher)
+    return teacher, ((f"iteration {number}", block) for number, block in enumerate(blocks, 1))
+
+
+def _student(lesson: Lesson) -> Path:
+    return encoder_folder(lesson.options.student) if lesson.options.student else lesson.encoder
+
+
+def _in_place(lesson: Lesson, student: Path | None) -> Path:
+    """Predict a block, train on it, and repeat. A `student` takes over from the teacher after the first block."""
+    model, blocks = _teacher(lesson)
+    for stage, block in blocks:
+        model, student = lesson.fit(stage, student or model, _label(lesson, model, block)), None
+        lesson.record_scores(model)
+    return model
+
+
+def _afresh(lesson: Lesson, encoder: Path, *known: Examples | None) -> Path:
+    """Train a new model for each block, on the `known` examples and all that the teacher has labelled so far."""
+    teacher, blocks = _teacher(lesson)
+    model, parts = teacher, [part for part in known if part]
+    for stage, block in blocks:
+        parts.append(_label(lesson, teacher, block))
+        model = lesson.fit(stage, encoder, join(*parts))
+        lesson.record_scores(model)
+    return model
+
+
+METHODS: dict[str, Callable[[Lesson], Path]] = {
+    "off": Lesson.supervised,
+    "anchored": Lesson.supervised,
+    "dynamic": lambda lesson: _in_place(lesson, None),
+    "dynamic-student": lambda lesson: _in_place(lesson, _student(lesson)),
+    "cumulative": lambda lesson: _afresh(lesson, lesson.encoder, lesson.source, lesson.gold),
+    "student": lambda lesson: _afresh(lesson, _student(lesson)),
+    "gold-silver": lambda lesson: _afresh(lesson, _student(lesson), lesson.gold),
+}
