@@ -1,0 +1,149 @@
+"""Fine-tuning an encoder on labelled posts."""
+
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor
+
+from sterling.core.errors import Invalid
+from sterling.core.metrics import decide, macro_f1
+from sterling.core.recipe import Recipe
+from sterling_trainer import networks
+from sterling_trainer.batches import Corpus, Ints, load_tokenizer
+from sterling_trainer.device import device, mixed_precision, prepare
+from sterling_trainer.encoders import read_config
+from sterling_trainer.loop import Best, Progress, shuffled, train
+from sterling_trainer.networks import Bert, Network
+
+LABEL_SCALE = 8.0
+
+
+@dataclass
+class Examples:
+    texts: list[str]
+    targets: NDArray[Any]  # [posts, classes], from 0 to 1
+    weights: NDArray[Any] | None = None  # [posts]
+
+
+def finetune(
+    start: Path,
+    examples: Examples,
+    out: Path,
+    *,
+    labels: list[str],
+    multi_label: bool,
+    recipe: Recipe,
+    dev: Examples | None,
+    progress: Progress,
+    label_texts: list[str] | None = None,
+) -> dict[str, Any]:
+    """Train a classifier from an encoder, or from a classifier, whose head is kept if it has the same labels."""
+    began, count = time.monotonic(), len(examples.texts)
+    if not count:
+        raise Invalid("there are no labelled posts to train on")
+    prepare(recipe.seed)
+    dev_texts = dev.texts if dev else []
+    corpus = Corpus(load_tokenizer(start, recipe.max_length), [*examples.texts, *dev_texts, *(label_texts or labels)])
+    posts, dev_posts, label_posts = np.split(np.arange(len(corpus.lengths)), [count, count + len(dev_texts)])
+    network = networks.load(start, corpus, len(labels), recipe.dropout)
+    steps, rate, frozen = _plan(recipe, network, count, len(labels))
+    if frozen:
+        network.freeze(frozen)
+
+    targets = torch.tensor(examples.targets, dtype=torch.float32, device=device())
+    weights = torch.tensor(np.ones(count) if examples.weights is None else examples.weights).to(targets)
+    weights /= weights.mean()
+    shares = (weights @ targets + 1) / (count + 2)
+    boost = ((1 - shares) / shares if multi_label else 1 / shares) ** recipe.balance
+    if not multi_label:
+        boost /= boost @ shares
+    if (network.config.get("sterling") or {}).get("labels") != labels:
+        network.head.reset_parameters()
+        if recipe.informed_head:
+            odds = boost * shares / (1 - shares if multi_label else 1)
+            _inform_head(network, posts, label_posts, odds.log())
+
+    def loss(chosen: Ints) -> Tensor:
+        logits = network.logits(corpus.batch(chosen, packed=network.packed))
+        if multi_label:
+            each = F.binary_cross_entropy_with_logits(logits, targets[chosen], pos_weight=boost, reduction="none")
+            return (each.mean(1) * weights[chosen]).mean()
+        return (F.cross_entropy(logits, targets[chosen], weight=boost, reduction="none") * weights[chosen]).mean()
+
+    head = set(network.head.parameters())
+    groups = [
+        ([p for p in network.parameters() if p not in head], rate),
+        (list(network.head.parameters()), recipe.head_learning_rate or rate),
+    ]
+    batches = shuffled(count, recipe.batch_size, np.random.default_rng(recipe.seed))
+    checks = {round(steps * (epoch + 1) / recipe.epochs) for epoch in range(recipe.epochs)}
+    best = Best(network.train())
+    for step in train(groups, loss, batches, steps=steps, warmup=recipe.warmup, weight_decay=recipe.weight_decay):
+        progress(step / steps)
+        if dev and dev_texts and step in checks:
+            with mixed_precision():
+                predicted = decide(_probabilities(network, dev_posts, multi_label), multi_label)
+            best.offer(macro_f1(dev.targets >= 0.5, predicted), step)
+            network.train()
+    best.restore()
+    network.save(out, {"labels": labels, "multi_label": multi_label, "max_length": recipe.max_length})
+    return {
+        "examples": count,
+        "steps": steps,
+        "learning_rate": rate,
+        "frozen_share": frozen,
+        "kept_step": best.step or steps,
+        "dev_macro_f1": float(best.score) if best.step else None,
+        "device": device(),
+        "seconds": round(time.monotonic() - began, 2),
+    }
+
+
+def _plan(recipe: Recipe, network: Network, count: int, classes: int) -> tuple[int, float, float]:
+    """The steps, the body's learning rate and the frozen share, where the recipe leaves them open."""
+    per_epoch = math.ceil(count / recipe.batch_size)
+    least = min(300 if classes > 2 else 100, 20 * per_epoch) if recipe.min_steps is None else recipe.min_steps
+    small = network.config.get("hidden_size", 768) <= 512
+    shallow = network.config.get("num_hidden_layers", 12) <= 6
+    rate = recipe.learning_rate or ((2e-4 if shallow else 1e-4) if small else (1e-4 if classes > 2 else 4e-5))
+    frozen = 0.34 if recipe.frozen_share is None else recipe.frozen_share
+    return max(recipe.epochs * per_epoch, least), rate, frozen
+
+
+@torch.no_grad()
+def _inform_head(network: Network, posts: Ints, label_posts: Ints, log_odds: Tensor) -> None:
+    """Start each class pointing at its label's text, and as likely as it is among the examples."""
+    network.head.bias.copy_(log_odds)
+    if not isinstance(network, Bert):
+        return
+    with mixed_precision():
+        named, typical = (network.features(network.corpus.batch(p, packed=True)) for p in (label_posts, posts[:64]))
+    if len(named) > 1:
+        named = named - named.mean(0)  # what all label texts share, such as being short, says nothing about a class
+    network.head.weight.copy_(LABEL_SCALE * F.normalize(named) / math.sqrt(named.shape[1]))
+    network.head.bias.sub_(network.head.weight @ typical.mean(0))
+
+
+@torch.no_grad()
+def _probabilities(network: Network, posts: Ints, multi_label: bool) -> NDArray[np.float32]:
+    network.eval()
+    logits = torch.empty(len(posts), network.head.out_features, device=device())
+    for group in network.corpus.by_length(posts):
+        logits[group] = network.logits(network.corpus.batch(posts[group], packed=network.packed))
+    return (logits.sigmoid() if multi_label else logits.softmax(1)).cpu().numpy()
+
+
+def predict(folder: Path, texts: list[str]) -> NDArray[np.float32]:
+    """A classifier's probabilities, [texts, classes], in full precision."""
+    prepare()
+    task = read_config(folder)["sterling"]
+    corpus = Corpus(load_tokenizer(folder, task["max_length"]), texts)
+    network = networks.load(folder, corpus, len(task["labels"]))
+    return _probabilities(network, np.arange(len(texts)), task["multi_label"])
