@@ -174,6 +174,7 @@ def upgrade() -> None:
         sa.Column("result", sa.JSON, nullable=True),
         sa.Column("error", sa.Text, nullable=True),
         sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("due_at", sa.Double, nullable=False),
         sa.Column("sent_at", sa.Double, nullable=True),
         sa.Column("started_at", sa.Double, nullable=True),
         sa.Column("heartbeat_at", sa.Double, nullable=True),
