@@ -63,7 +63,7 @@ def draw_audit(frozen: Frozen, size: int, among: Array | None = None, detail: di
     eligible &= frozen.present & frozen.covered & (True if among is None else among)
     if not eligible.any():
         return 0
-    risk = sampling.assess(frozen.scores, frozen.best_calibration(), frozen.multi_label)
+    risk = sampling.assess(frozen.scores, frozen.best_calibration, frozen.multi_label)
     text, paid = texts(frozen)
     design = sampling.design(text, risk, eligible, paid, size, _compared(frozen) if among is None else None)
     return ask(frozen, "audit", design, text, paid, size, detail or {})
@@ -72,7 +72,8 @@ def draw_audit(frozen: Frozen, size: int, among: Array | None = None, detail: di
 def draw_benchmark(frozen: Frozen, size: int) -> int:
     """A simple random sample of the distinct texts that have only a prediction."""
     text, paid = texts(frozen)
-    rows = np.flatnonzero(frozen.present & (frozen.gold < 0))
+    skipped = np.isin(text, text[frozen.audit.drawn])  # an answer to one of these must stay blind
+    rows = np.flatnonzero(frozen.present & (frozen.gold < 0) & ~skipped)
     rows = rows[np.unique(text[rows], return_index=True)[1]]
     stratum = np.full(len(text), sampling.OUTSIDE, np.int16)
     stratum[_random(frozen).choice(rows, min(size, len(rows)), replace=False)] = sampling.CERTAIN
@@ -93,7 +94,7 @@ def ask(
     drawn, wanted = sampling.spend(design, text, paid, size, rng)
     if not len(wanted):
         return 0
-    with frozen.ctx.artifacts.create(artifact := f"draws/{uuid.uuid4().hex}") as path:
+    with frozen.ctx.artifacts.create(artifact := f"{frozen.campaign.folder}/draw-{uuid.uuid4().hex}") as path:
         models.save_arrays(path, keys=scores.keys, stratum=design.stratum, drawn=scores.keys[drawn])
     model_id = require_model(frozen.campaign)
     audits.add_draw(frozen.conn, model_id, purpose=purpose, artifact=artifact, texts=len(wanted), detail=detail)

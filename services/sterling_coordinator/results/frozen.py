@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 from sterling.core.calibration import Calibration, fit_calibration
 from sterling.core.campaign import Campaign
 from sterling.core.errors import Conflict
-from sterling.core.estimates import Audit, Wave
-from sterling.core.intervals import Array
+from sterling.core.estimates import Audit, Shares, Wave
+from sterling.core.intervals import Array, Groups
 from sterling.core.metrics import indicators
 from sterling.core.sampling import OUTSIDE
 from sterling.store import audits, campaigns, columns, gold, models
@@ -63,7 +63,7 @@ class Frozen:
         return rows, arrays["stratum"], find(self.scores.keys, arrays["drawn"])
 
     def wave(self, draw: Row) -> Wave:
-        """The queue is in random order, so posts that nobody saw before an early finish are simply not in the sample."""
+        """The queue is in random order, so posts that nobody saw before an early finish just leave the sample."""
         rows, stored, drawn = self._stored(draw)
         stratum = np.full(len(self.scores), OUTSIDE, np.int16)
         stratum[rows] = stored
@@ -88,6 +88,13 @@ class Frozen:
         return bool(self.audit.answered.any())
 
     @cached_property
+    def overall(self) -> Shares:
+        """All of the audit's posts as one group. A draw erased before it was answered still widens the bounds."""
+        rows = np.flatnonzero(self.present & self.covered).astype(np.int32)
+        draws = np.flatnonzero(self.present[self.audit.drawn] | (self.audit.missing & self._erased[self.audit.drawn]))
+        return Shares(self.audit, Groups.one(rows), Groups.one(draws))
+
+    @cached_property
     def evidence(self) -> tuple[Array, Array, Array]:
         """The answered draws: their probabilities, true labels and weights."""
         rows = self.audit.drawn[self.audit.answered]
@@ -99,6 +106,7 @@ class Frozen:
         probs, truth, weight = self.evidence
         return fit_calibration(probs, truth, self.multi_label, weight)
 
+    @cached_property
     def best_calibration(self) -> Calibration:
         """For planning a draw. Without an audit, earlier models' hits and misses stand in for this one's."""
         if self.audited:
@@ -106,12 +114,13 @@ class Frozen:
         return fit_calibration(*models.held_out(self.conn, self.ctx.artifacts, self.campaign), self.multi_label)
 
 
-def require_model(campaign: Campaign) -> int:
+def require_model(campaign: Campaign, hint: str = "") -> int:
     if campaign.model_id is not None:
         return campaign.model_id
     if campaign.phase == "done":
         raise Conflict(f"{campaign.name} ended without a model, so it has only gold labels.")
-    raise Conflict(f"{campaign.name} has no final model yet: it is {campaign.state}. `campaign finish` stops it early.")
+    finish = " `sterling campaign finish` stops the labelling early." if campaign.phase == "labelling" else ""
+    raise Conflict(f"{campaign.name} has no final model yet: it is {campaign.state}.{finish}{hint}")
 
 
 @contextmanager

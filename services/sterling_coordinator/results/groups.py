@@ -7,15 +7,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import orjson
 from sqlalchemy import Connection
 
 from sterling.core.campaign import Campaign, fold
 from sterling.core.errors import Invalid
-from sterling.core.intervals import Array, Groups
+from sterling.core.intervals import Array, Groups, renumber
 from sterling.store import columns
 from sterling.store.audits import find
 from sterling.store.db import Row
+from sterling_coordinator.results.table import as_text
 
 MOST_GROUPS = 5000
 BLANK = "(none)"
@@ -42,16 +42,8 @@ class Grouping:
     politician: Array | None
     left_out: int  # groups beyond MOST_GROUPS
 
-    def groups(self, keep: Array | slice = slice(None), weight: Array | None = None) -> Groups:
-        """Each post once per group. Without `weight` it counts 1; with it, its pairs' weights add up."""
-        row, group, count = self.row[keep], self.group[keep], len(self.names)
-        if self.politician is not None:
-            pair = row.astype(np.int64) * count + group
-            order = np.argsort(pair, kind="stable")  # nearly sorted already
-            first = np.flatnonzero(np.diff(pair[order], prepend=-1))
-            row, group = row[order[first]], group[order[first]]
-            weight = None if weight is None else np.add.reduceat(weight[order], first)
-        return Groups(row, group, np.ones(len(row), np.float32) if weight is None else weight, count)
+    def groups(self) -> Groups:
+        return Groups.merged(self.row, self.group, len(self.names))
 
     def number(self, name: str) -> int:
         folded = [fold(known) for known in self.names]
@@ -76,18 +68,7 @@ class Posts:
 
     @cached_property
     def mentions(self) -> Mentions:
-        return self.read_mentions(by_party=False)
-
-    def read_mentions(self, *, by_party: bool, between: tuple[int, int] | None = None) -> Mentions:
-        ids, none = np.array([politician.id for politician in self.roster]), np.zeros(0, np.int32)
-        lots, parties = [(none, none, none)], []
-        for party, keys, politician in columns.mentioned(self.conn, self.campaign, by_party=by_party, between=between):
-            row = find(self.keys, keys)
-            found = row >= 0
-            lots.append((row[found], find(ids, politician[found]), np.full(found.sum(), len(parties), np.int32)))
-            parties.append(party)
-        row, politician, party_number = (np.concatenate(column) for column in zip(*lots, strict=True))
-        return Mentions(row, politician, party_number, parties)
+        return read_mentions(self.conn, self.campaign, self.roster, self.keys, by_party=False)
 
     def resolve(self, name: str) -> tuple[str, str]:
         """A column's source (roster, post or own) and exact name. Where names clash, the user's has a prefix."""
@@ -101,11 +82,13 @@ class Posts:
         raise Invalid(f"There is no column {name!r}.{hint} Choose from: {', '.join(column for column, _ in known)}.")
 
     def grouping(self, by: Sequence[str], include: Array) -> Grouping:
-        """Group the `include`d posts by up to two columns. Two roster columns describe the same politician."""
+        """Group the `include`d posts by one or two columns. Two roster columns describe the same politician."""
         wanted = [self.resolve(name) for name in by]
         mentions = None
-        if any(source == "roster" for source, _ in wanted):
-            mentions = self.read_mentions(by_party=True) if ("roster", "party") in wanted else self.mentions
+        if ("roster", "party") in wanted:
+            mentions = read_mentions(self.conn, self.campaign, self.roster, self.keys, by_party=True)
+        elif any(source == "roster" for source, _ in wanted):
+            mentions = self.mentions
         pairs = np.flatnonzero(include[mentions.row] if mentions else include).astype(np.int32)
         row = mentions.row[pairs] if mentions else pairs
         code, spellings = np.zeros(len(row), np.int64), []
@@ -117,12 +100,12 @@ class Posts:
                 number, names = self._of_posts(column, own=source == "own")
                 code = code * len(names) + number[row]
             spellings.append(names)
-        found, sizes = np.unique(code, return_counts=True)
-        order = np.argsort(-sizes, kind="stable")
-        group = np.argsort(order).astype(np.int32)[np.searchsorted(found, code)]
-        places = np.unravel_index(found[order[:MOST_GROUPS]], [len(names) for names in spellings] or [1])
-        parts = [[names[i] for i in place] for names, place in zip(spellings, places, strict=False)]
-        titles = [" / ".join(part) for part in zip(*parts, strict=True)] if by else ["all"]
+        found, code = renumber(code)
+        order = np.argsort(-np.bincount(code), kind="stable")
+        group = np.argsort(order).astype(np.int32)[code]
+        places = np.unravel_index(found[order[:MOST_GROUPS]], [len(names) for names in spellings])
+        parts = [[names[i] for i in place] for names, place in zip(spellings, places, strict=True)]
+        titles = [" / ".join(part) for part in zip(*parts, strict=True)]
         kept = group < MOST_GROUPS
         politician = mentions.politician[pairs[kept]] if mentions else None
         return Grouping(titles, row[kept], group[kept], politician, max(len(found) - MOST_GROUPS, 0))
@@ -153,8 +136,18 @@ class Posts:
         return number[:-1], names
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else orjson.dumps(value).decode()
+def read_mentions(conn: Connection, campaign: Campaign, roster: Sequence[Row], keys: Array, by_party: bool) -> Mentions:
+    """The mentions in the posts with these sorted keys."""
+    ids, none = np.array([politician.id for politician in roster]), np.zeros(0, np.int32)
+    lots = [(none, none, none)]
+    parties: list[str | None] = []
+    for party, posts, politician in columns.mentioned(conn, campaign, keys[0], keys[-1], by_party) if len(keys) else ():
+        row = find(keys, posts)
+        found = row >= 0
+        lots.append((row[found], find(ids, politician[found]), np.full(found.sum(), len(parties), np.int32)))
+        parties.append(party)
+    row, politician, party_number = (np.concatenate(column) for column in zip(*lots, strict=True))
+    return Mentions(row, politician, party_number, parties)
 
 
 def _numbered(values: Iterable[Any]) -> tuple[Array, list[str]]:

@@ -42,7 +42,7 @@ class CheckPlan:
 def threshold(posts: Candidates, drawn: Array, rate: Array, target: float, risk: float, seed: int) -> float | None:
     """The lowest score from which the silver labels have `target` precision, or None if none can be promised.
 
-    `drawn` indexes `posts`, and `rate` is how often each post was expected to be drawn. Unanswered draws count as wrong.
+    `drawn` indexes `posts`, and `rate` is how often each post was expected to be drawn. No answer counts as wrong.
     """
     if not len(drawn):
         return None

@@ -12,6 +12,14 @@ TAIL = 0.025
 UNSEEN = 2.0
 
 
+def renumber(values: Array) -> tuple[Array, Array]:
+    """As `np.unique` with `return_inverse`, for non-negative integers. It sorts only if they are too large to count."""
+    if values.max(initial=0) > 1 << 21:
+        return np.unique(values, return_inverse=True)
+    present = np.bincount(values) > 0
+    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[values]
+
+
 @dataclass(frozen=True)
 class Sample:
     """Draws made with replacement: the posts that each stands for, and its stratum, numbered from 0 without gaps."""
@@ -30,8 +38,17 @@ class Groups:
     count: int
 
     @classmethod
-    def whole(cls, rows: int) -> "Groups":
-        return cls(np.arange(rows), np.zeros(rows, dtype=np.int32), np.ones(rows, dtype=np.float32), 1)
+    def one(cls, rows: Array) -> "Groups":
+        return cls(rows, np.zeros(len(rows), dtype=np.int32), np.ones(len(rows), dtype=np.float32), 1)
+
+    @classmethod
+    def merged(cls, row: Array, group: Array, count: int, weight: Array | None = None) -> "Groups":
+        """From pairs that may repeat. Without `weight` an item counts once in a group; with it, its weights add up."""
+        pair = row.astype(np.int64) * count + group
+        order = np.argsort(pair, kind="stable")  # quick, since pairs come nearly sorted
+        first = np.flatnonzero(np.diff(pair[order], prepend=-1))
+        summed = np.ones(len(first), np.float32) if weight is None else np.add.reduceat(weight[order], first)
+        return cls(row[order[first]], group[order[first]], summed, count)
 
     def total(self, values: Array) -> Array:
         """Sum one value per item within each group."""
@@ -64,7 +81,7 @@ class Estimate:
 def proportion(sample: Sample, groups: Groups, hit: Array, miss: Array, may_hit: Array, may_miss: Array) -> Estimate:
     """Each group's weighted share of hits among its hits and misses, given as one boolean per draw.
 
-    `may_hit` and `may_miss` mark unanswered draws. They stay out of the value, and each bound assumes the worst of them.
+    `may_hit` and `may_miss` mark unanswered draws. They stay out of the value; each bound assumes their worst.
     """
     seen = _korn_graubard(sample, groups, hit, miss)
     if not (may_hit.any() or may_miss.any()):
@@ -107,7 +124,7 @@ def _korn_graubard(sample: Sample, groups: Groups, hit: Array, miss: Array) -> E
 def _upper(value: Array, size: Array, heavy_miss: Array) -> Array:
     """The upper bound, widened for hits that the sample may have passed by.
 
-    A very sharp model leaves a few hits in its large, thinly sampled strata. When none is drawn the variance looks tiny,
+    A sharp model leaves a few hits in its large, thinly sampled strata. When none is drawn the variance looks tiny,
     and the plain bound covers as little as 85%. `heavy_miss` is what one miss turning into a hit would add; the part of
     it that the effective size does not allow for is added to the margin. With equal weights that part is zero.
     """
@@ -121,7 +138,7 @@ def correlation(sample: Sample, groups: Groups, hit: Array, miss: Array, first: 
     """How two groups' proportions move together, through the draws and strata that they share."""
     pull, draws = _linearise(sample, groups, hit, miss)[2], len(hit)
     one, other = (np.bincount(groups.row, pull * (groups.group == group), draws) for group in (first, second))
-    a, b, both = (_variance(sample, Groups.whole(draws), values)[0] for values in (one, other, one + other))
+    a, b, both = (_variance(sample, Groups.one(np.arange(draws)), values)[0] for values in (one, other, one + other))
     return float(np.clip((both - a - b) / (2 * np.sqrt(a * b)), -1, 1)) if min(a, b) > 1e-15 else 0.0
 
 

@@ -10,7 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
-from sterling.core.intervals import Array
+from sterling.core.intervals import Array, renumber
 
 OUTSIDE = -1  # the stratum of a post that is known already, or that this draw does not cover
 CERTAIN = -2  # the stratum of a text so often copied that it is labelled for sure, and then counts as known
@@ -82,9 +82,9 @@ def design(text: Array, risk: Risk, eligible: Array, paid: Array, budget: int, g
     cell = np.zeros(len(rows), dtype=np.int64) if group is None else _largest(group[rows], room // 2)
     importance = 1 / np.bincount(cell)[cell] if group is None else (group[rows] >= 0) / np.bincount(cell)[cell]
     lead = _largest(risk.lead, room // (3 * (cell.max() + 1)))
-    cell = _number(cell * (lead.max() + 1) + lead)
+    cell = renumber(cell * (lead.max() + 1) + lead)[1]
     levels = int(np.clip(room // (cell.max() + 1), 1, LEVELS))
-    stratum[rows] = number = _number(cell * levels + _levels(risk.score, cell, levels))
+    stratum[rows] = number = renumber(cell * levels + _levels(risk.score, cell, levels))[1]
     sizes = np.bincount(number)
     neyman = np.sqrt(sizes * np.bincount(number, importance**2 * risk.variance)) + 1e-12
     members = np.split(rows[np.argsort(number, kind="stable")], np.cumsum(sizes)[:-1])
@@ -111,17 +111,12 @@ def _certain(copies: Array, paid: Array, budget: int) -> Array:
     return certain
 
 
-def _number(values: Array) -> Array:
-    """Renumber small non-negative integers from 0 without gaps."""
-    return np.asarray((np.cumsum(np.bincount(values) > 0) - 1)[values])
-
-
 def _largest(values: Array, limit: int) -> Array:
     """At most `limit` cells: the commonest values, and one for the rest and for any under 1% of the posts."""
-    values = _number(values - values.min())
+    values = renumber(values - values.min())[1]
     sizes = np.bincount(values)
     rank = np.argsort(np.argsort(-sizes, kind="stable"))
-    return _number(np.minimum(rank, min(max(limit - 1, 0), np.count_nonzero(sizes >= len(values) / 100)))[values])
+    return np.asarray(np.minimum(rank, min(max(limit - 1, 0), np.count_nonzero(sizes >= len(values) / 100)))[values])
 
 
 def _levels(score: Array, cell: Array, levels: int) -> Array:
@@ -137,7 +132,7 @@ def _levels(score: Array, cell: Array, levels: int) -> Array:
 
 
 def spend(plan: Design, text: Array, paid: Array, budget: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The posts drawn, and in random order one post of each text to pay for: `budget` of them, or all that there are."""
+    """The posts drawn, and in random order one post of each text to pay for: `budget` of them, if there are."""
     certain = np.flatnonzero(plan.stratum == CERTAIN)
     certain = certain[~paid[text[certain]]]
     drawn = _draw(plan, text, paid, budget - len(np.unique(text[certain])), rng)

@@ -1,5 +1,7 @@
 """A frozen model's scores, and the draws made from them."""
 
+import tempfile
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,40 +20,32 @@ from sterling.store.tables.campaigns import items
 
 
 class ScoredPosts:
-    """Keys, text hashes and labels in key order. Indexing by rows reads their probabilities, one shard at a time.
+    """Keys, text hashes and labels in key order. Indexing by rows gives their probabilities.
 
-    A million posts with thirty labels would otherwise take a third of the coordinator's memory.
+    Those stay in a temporary file: for a million posts and thirty labels they would fill a third of the coordinator.
     """
 
     def __init__(self, artifacts: Artifacts, shards: Sequence[Row], labels: int, multi_label: bool) -> None:
-        self._artifacts, self._shards = artifacts, shards
-        self._starts = np.cumsum([0, *(shard.posts for shard in shards)])
-        self._recent: tuple[int, Array] = (-1, np.zeros(0))
-        self.keys, self.hashes = np.empty((2, self._starts[-1]), np.int64)
-        self.predicted = np.empty((len(self.keys), labels), bool)
-        for shard, start, end in zip(shards, self._starts, self._starts[1:], strict=False):
-            arrays = load_arrays(artifacts, shard.artifact)
-            self.keys[start:end], self.hashes[start:end] = arrays["keys"], arrays["text_hashes"]
-            self.predicted[start:end] = decide(arrays["probs"], multi_label)
-        self._place = np.arange(len(self.keys), dtype=np.int32)
-        if (self.keys[1:] < self.keys[:-1]).any():  # a new roster brought in posts between those scored earlier
-            self._place = order = self.keys.argsort().astype(np.int32)
-            self.keys, self.hashes, self.predicted = self.keys[order], self.hashes[order], self.predicted[order]
+        keys, hashes = np.empty((2, sum(shard.posts for shard in shards)), np.int64)
+        predicted, start = np.empty((len(keys), labels), bool), 0
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        for shard in shards:
+            arrays, rows = load_arrays(artifacts, shard.artifact), slice(start, start := start + shard.posts)
+            keys[rows], hashes[rows] = arrays["keys"], arrays["text_hashes"]
+            predicted[rows] = decide(arrays["probs"], multi_label)
+            self._file.write(arrays["probs"].astype(np.float32).tobytes())
+        self._file.flush()
+        self._place = order = keys.argsort().astype(np.int32)
+        self.keys, self.hashes, self.predicted = keys[order], hashes[order], predicted.take(order, axis=0)
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def __getitem__(self, rows: Array | slice) -> Array:
-        place = self._place[rows]
-        shard = np.searchsorted(self._starts, place, side="right") - 1
-        probs = np.empty((len(place), self.predicted.shape[1]), np.float32)
-        for number in np.unique(shard):
-            if self._recent[0] != number:
-                with np.load(self._artifacts.path(self._shards[number].artifact)) as arrays:
-                    self._recent = (number, arrays["probs"])
-            wanted = np.flatnonzero(shard == number)
-            probs[wanted] = self._recent[1][place[wanted] - self._starts[number]]
-        return probs
+        if not len(self):
+            return np.zeros(self.predicted.shape, np.float32)
+        return np.array(np.memmap(self._file, np.float32, "r", shape=self.predicted.shape).take(self._place[rows], 0))
 
 
 def find(ordered: Array, values: Array) -> Array:

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from sterling.core.campaign import Campaign
 from sterling.core.intervals import Array
 from sterling.store.db import Row
-from sterling.store.selection import counted_mentions, first_key, selected
+from sterling.store.selection import counted_mentions, first_key, selected, selected_by_hash
 from sterling.store.tables.campaigns import annotations, gold, items
 from sterling.store.tables.people import users
 from sterling.store.tables.pools import mentions, politicians, pools, posts
@@ -50,6 +50,11 @@ def selected_keys(conn: Connection, campaign: Campaign) -> Array:
     return np.sort(_numbers(conn.scalar(sa.select(_joined(posts.c.key)).where(selected(campaign)))))
 
 
+def any_after(conn: Connection, campaign: Campaign, key: int) -> bool:
+    later = sa.select(posts.c.key).where(selected_by_hash(campaign), posts.c.key.between(key + 1, campaign.last_key))
+    return conn.scalar(later.order_by(posts.c.key).limit(1)) is not None
+
+
 def own_columns(conn: Connection, campaign: Campaign) -> list[str]:
     """The names of the other columns in the user's files."""
     return list(conn.scalar(sa.select(pools.c.columns).where(pools.c.id == campaign.pool_id)) or [])
@@ -69,24 +74,24 @@ def roster(conn: Connection, campaign: Campaign) -> Sequence[Row]:
 
 
 def mentioned(
-    conn: Connection, campaign: Campaign, *, by_party: bool, between: tuple[int, int] | None = None
+    conn: Connection, campaign: Campaign, low: int, high: int, by_party: bool
 ) -> Iterator[tuple[str | None, Array, Array]]:
     """Post keys and politician ids, each pair once and in order. With `by_party`, one lot for each party of the day."""
     base = first_key(campaign.pool_id)
     pair = (mentions.c.post_key - base) * sa.literal(1 << _ID_BITS, sa.BigInteger) + mentions.c.politician_id
     query = sa.select(mentions.c.party if by_party else sa.null(), _joined(pair)).where(counted_mentions(campaign))
-    query = query.where(mentions.c.post_key.between(*between or (base, campaign.last_key)))
+    query = query.where(mentions.c.post_key.between(int(low), int(high)))
     for party, joined in conn.execute(query.group_by(mentions.c.party) if by_party else query):
         pairs = np.sort(_numbers(joined))
         pairs = pairs[np.diff(pairs, prepend=-1) > 0]
         yield party, (pairs >> _ID_BITS) + base, (pairs & ((1 << _ID_BITS) - 1)).astype(np.int32)
 
 
-def page(conn: Connection, campaign: Campaign, after: int, limit: int) -> Sequence[Row]:
-    """The campaign's next posts in key order."""
+def page(conn: Connection, campaign: Campaign, low: int, high: int) -> Sequence[Row]:
+    """The campaign's posts in a range of keys."""
     wanted = posts.c["key", "text_hash", "post_id", "text", "source_id", "created_at", "author", "lang", "is_retweet"]
-    query = sa.select(wanted, posts.c.labels, posts.c.extra).where(selected(campaign), posts.c.key > after)
-    return conn.execute(query.order_by(posts.c.key).limit(limit)).all()
+    query = sa.select(wanted, posts.c.labels, posts.c.extra).where(selected_by_hash(campaign))
+    return conn.execute(query.where(posts.c.key.between(low, high)).order_by(posts.c.key)).all()
 
 
 def answers(conn: Connection, campaign: Campaign) -> Sequence[Row]:

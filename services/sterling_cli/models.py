@@ -1,0 +1,63 @@
+"""`sterling model download` and `sterling predict`."""
+
+import json
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from sterling.client.base import Json
+from sterling.core.errors import Invalid
+from sterling_cli.common import connect, prints, progress_bar
+
+BATCH = 1024
+
+
+@click.group()
+def model() -> None:
+    """Take a campaign's model with you."""
+
+
+@model.command()
+@click.argument("name")
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@prints(lambda result: click.echo(f"Wrote the model to {result['folder']}. Its README.md says how to use it."))
+def download(name: str, folder: Path) -> Json:
+    """Save the frozen model: transformers weights, ONNX, cleaning rules and a model card."""
+    with connect() as client:
+        return client.download_model(name, folder)
+
+
+@click.command()
+@click.argument("folder", metavar="MODEL_FOLDER", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
+@click.option("--text-column", help="The column that holds the text, if it has an unusual name.")
+@click.option("--json", "as_json", is_flag=True, expose_value=False, help="The output is always JSON Lines.")
+def predict(folder: Path, file: Path, text_column: str | None) -> None:
+    """Label a file with a downloaded model, one JSON line per post. It needs no server."""
+    from sterling.core.cleaning import clean
+    from sterling_inference.runtime import Model
+    from sterling_inference.server import describe
+    from sterling_ingest.items import Post, SetAside
+    from sterling_ingest.reading import Options, Reader
+
+    for part in ("cleaning.json", "onnx/model.json", "onnx/tokenizer.json", "onnx/fp32.onnx"):
+        if not (folder / part).is_file():
+            raise Invalid(f"{folder} is not a model from `sterling model download`: it has no {part}.")
+    preset = json.loads((folder / "cleaning.json").read_text(encoding="utf-8"))["preset"]
+    # Dates play no part in scoring, so an unclear order of day and month is no reason to refuse a file.
+    items = iter(Reader(file, Options({"text": text_column} if text_column else {}, date_order="dmy")))
+    classifier, done = None, 0
+    with progress_bar() as draw:
+        while batch := list(islice(items, BATCH)):
+            for item in (item for item in batch if isinstance(item, SetAside)):
+                click.echo(f"Left out {item.file}, line {item.line}: {item.reason}", err=True)
+            if not (posts := [item for item in batch if isinstance(item, Post)]):
+                continue
+            texts = [clean(post.text, preset) for post in posts]
+            # Checking a faster form costs two passes over the sample, which only a long file wins back.
+            classifier = classifier or Model(folder / "onnx", texts[:512] if len(batch) == BATCH else None)
+            found = describe(classifier.run(texts), classifier.labels, classifier.multi_label)
+            for post, prediction in zip(posts, found, strict=True):
+                print(json.dumps({"id": post.id, "text": post.text, **prediction}, ensure_ascii=False))
+            draw(f"{(done := done + len(posts)):,} posts", 0)

@@ -1,0 +1,38 @@
+"""CSV in UTF-8, in which no cell can run as a spreadsheet formula."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from sterling_coordinator.results.table import Table, flat
+
+MEDIA_TYPE = "text/csv; charset=utf-8"
+FORMULA_STARTS = (*"=+-@\t\r\n", *"\uff1d\uff0b\uff0d\uff20")  # the last four are full-width
+PLAIN_NUMBER = re.compile(r"-\d+(\.\d+)?")
+
+
+def write(table: Table) -> Iterator[bytes]:
+    yield _lines([_inert(list(table.columns))])
+    for batch in table.batches:
+        columns = [
+            _inert(flat(kind, values)) if kind in ("text", "list", "any") else values
+            for kind, values in zip(table.columns.values(), batch, strict=True)
+        ]
+        yield _lines(zip(*columns, strict=True))
+
+
+def _inert(values: Sequence[Any]) -> list[Any]:
+    return [
+        f"'{value}"
+        if type(value) is str and value.startswith(FORMULA_STARTS) and not PLAIN_NUMBER.fullmatch(value)
+        else value
+        for value in values
+    ]
+
+
+def _lines(rows: Iterable[Sequence[Any]]) -> bytes:
+    # All text is quoted, so that a spreadsheet which splits on semicolons finds no formula inside a post either.
+    csv.writer(text := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    return text.getvalue().encode()

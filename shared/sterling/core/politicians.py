@@ -1,0 +1,40 @@
+"""Shares that are about politicians and not about posts, most of which are aimed at a few of them."""
+
+import numpy as np
+from scipy import special
+
+from sterling.core.estimates import Audit, Shares
+from sterling.core.intervals import TAIL, Array, Estimate, Groups, renumber
+
+MOST_MENTIONED = 5
+
+
+class Politicians:
+    """From one (post's row, group, politician) triple per mention.
+
+    In `mean` every politician of a group weighs the same. `rest` leaves out the most mentioned politicians of all.
+    """
+
+    def __init__(self, audit: Audit, row: Array, group: Array, politician: Array, groups: int) -> None:
+        mentions = np.bincount(politician, minlength=1)
+        members, member = renumber(politician.astype(np.int64) * groups + group)
+        self._group = members % groups
+        self._members = Groups(row, member, np.ones(len(row), np.float32), len(members))
+        self._posts = np.bincount(member)
+        self.count = np.bincount(self._group, minlength=groups)
+        self.mean = Shares(audit, Groups.merged(row, group, groups, 1 / self._posts[member]))
+        rest = ~np.isin(politician, np.argsort(-mentions, kind="stable")[:MOST_MENTIONED])
+        self.rest = Shares(audit, Groups.merged(row[rest], group[rest], groups))
+
+    def difference(self, label: int, first: int, second: int) -> Estimate:
+        """The difference of two means, widened for how much politicians differ within each group."""
+        audit = self.mean.audit
+        within = self.mean.difference(label, first, second, self.mean.share(label))
+        labelled = np.where(audit.gold >= 0, audit.answers[audit.gold, label], audit.predicted[:, label])
+        shares = self._members.total(labelled) / self._posts
+        spread = 0.0
+        for own in (shares[self._group == group] for group in (first, second)):
+            spread += special.stdtrit(len(own) - 1, TAIL) ** 2 * own.var(ddof=1) / len(own) if len(own) > 1 else np.nan
+        below, above = (np.sqrt((bound - within.value) ** 2 + spread) for bound in (within.low, within.high))
+        value = np.where(np.isnan(spread), np.nan, within.value)  # one politician says nothing about a group of them
+        return Estimate(value, np.maximum(value - below, -1), np.minimum(value + above, 1))
