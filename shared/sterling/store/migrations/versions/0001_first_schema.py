@@ -28,6 +28,9 @@ def upgrade() -> None:
         sa.Column("hidden", sa.Boolean, nullable=False),
         sa.Column("last_key", Int64, nullable=False),
         sa.Column("roster_id", sa.Integer, nullable=True),
+        sa.Column("roster_doubts", sa.JSON, nullable=False),
+        sa.Column("columns", sa.JSON, nullable=False),
+        sa.Column("counts", sa.JSON, nullable=False),
         sa.Column("created_at", sa.Double, nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name"),
@@ -43,7 +46,10 @@ def upgrade() -> None:
         sa.Column("text_hash", Int64, nullable=False),
         sa.Column("created_at", sa.Text, nullable=True),
         sa.Column("author", sa.Text, nullable=True),
+        sa.Column("author_id", sa.Text, nullable=True),
         sa.Column("lang", sa.Text, nullable=True),
+        sa.Column("platform", sa.Text, nullable=True),
+        sa.Column("accounts", sa.Text, nullable=True),
         sa.Column("is_retweet", sa.Boolean, nullable=False),
         sa.Column("labels", sa.JSON, nullable=True),
         sa.Column("extra", sa.JSON, nullable=True),
@@ -56,6 +62,9 @@ def upgrade() -> None:
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("value", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "tombstones", sa.Column("digest", Int64, autoincrement=False, nullable=False), sa.PrimaryKeyConstraint("digest")
     )
     op.create_table(
         "users",
@@ -94,6 +103,27 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "collectors",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("pool_id", sa.Integer, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("settings", sa.JSON, nullable=False),
+        sa.Column("token", sa.Text, nullable=True),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("message", sa.Text, nullable=True),
+        sa.Column("cursor", sa.JSON, nullable=False),
+        sa.Column("stored", Int64, nullable=False),
+        sa.Column("erased", Int64, nullable=False),
+        sa.Column("spent", sa.Double, nullable=False),
+        sa.Column("last_post_at", sa.Double, nullable=True),
+        sa.Column("claim", sa.Integer, nullable=False),
+        sa.Column("heartbeat_at", sa.Double, nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.ForeignKeyConstraint(["pool_id"], ["pools.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "politicians",
         sa.Column("id", sa.Integer, nullable=False),
         sa.Column("pool_id", sa.Integer, nullable=False),
@@ -101,10 +131,24 @@ def upgrade() -> None:
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("party", sa.Text, nullable=True),
         sa.Column("extra", sa.JSON, nullable=True),
+        sa.Column("profile", sa.JSON, nullable=False),
         sa.ForeignKeyConstraint(["pool_id"], ["pools.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_politicians_roster_id", "politicians", ["roster_id"], unique=False)
+    op.create_table(
+        "set_aside",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("pool_id", sa.Integer, nullable=False),
+        sa.Column("job_id", sa.Integer, nullable=False),
+        sa.Column("file", sa.Text, nullable=False),
+        sa.Column("line", Int64, nullable=False),
+        sa.Column("reason", sa.Text, nullable=False),
+        sa.Column("content", sa.Text, nullable=False),
+        sa.ForeignKeyConstraint(["pool_id"], ["pools.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_set_aside_pool_id_job_id", "set_aside", ["pool_id", "job_id"], unique=False)
     op.create_table(
         "tokens",
         sa.Column("id", sa.Integer, nullable=False),
