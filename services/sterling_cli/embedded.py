@@ -85,7 +85,7 @@ class Stack:
         env = {
             "STERLING_PUBLIC_URL": self.url,
             **os.environ,
-            "STERLING_EMBEDDED": "1",
+            "STERLING_EMBEDDED": str(os.getpid()),
             "STERLING_DATA": str(self.data),
             "STERLING_BIND": "".join(f"fd://{number}" for number in listening),
             "STERLING_INFERENCE_URL": f"http://127.0.0.1:{self.sockets['inference'].getsockname()[1]}",

@@ -60,6 +60,15 @@ def show(job_id: int) -> dict[str, Any]:
         return describe(conn, jobs.get(conn, job_id))
 
 
+@routes.post("/jobs/<int(max=2147483647):job_id>/retry")
+@routes.response(202, Job)
+def retry(job_id: int) -> dict[str, Any]:
+    """Try a failed job again"""
+    with context().db.write() as conn:
+        jobs.retry(conn, jobs.get(conn, job_id))
+        return describe(conn, jobs.get(conn, job_id))
+
+
 @routes.post("/jobs/<int(max=2147483647):job_id>/cancel")
 @routes.response(200, Job)
 def cancel(job_id: int) -> dict[str, Any]:

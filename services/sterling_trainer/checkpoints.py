@@ -14,6 +14,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from sterling.store.artifacts import Artifacts
+from sterling.worker import give_way
 
 if TYPE_CHECKING:
     from sterling_trainer.loop import Best
@@ -59,6 +60,7 @@ class Checkpoint:
         with self.artifacts.create(self.key) as path:
             save_file({name: value.contiguous() for name, value in tensors.items()}, path)
         self.saved_at = time.monotonic()
+        give_way()
 
     def restore(self) -> int:
         """Load the last checkpoint, if there is one, and return the steps that it had done."""

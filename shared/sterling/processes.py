@@ -9,45 +9,54 @@ import threading
 import time
 from collections.abc import Callable
 from multiprocessing.connection import wait
-from typing import Any
+from typing import Any, TypeVar
 
+from sqlalchemy.exc import DBAPIError
+
+from sterling import logs
 from sterling.core.errors import SterlingError
 from sterling.settings import Settings, prepare_folder
-from sterling.store.db import Database
+from sterling.store.db import Database, Outage, as_outage
 
 log = logging.getLogger(__name__)
-
-
-def configure_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s %(message)s", level=logging.WARNING)
-    for name in ("sterling", "sterling_coordinator", "sterling_ingest", "sterling_trainer", "sterling_inference"):
-        logging.getLogger(name).setLevel(os.environ.get("STERLING_LOG", "info").upper())
+T = TypeVar("T")
 
 
 def start_service() -> Settings:
     """What every service does first."""
-    configure_logging()
-    settings = Settings.from_env()
+    logs.configure()
+    if launcher := os.environ.get("STERLING_EMBEDDED"):
+        exit_with(int(launcher), whole_group=True)
     try:
+        settings = Settings.from_env()
         prepare_folder(settings.data)
         db = Database(settings.database_url)
-        db.migrate()
+        until_reached(db.migrate)
     except SterlingError as error:
         sys.exit(f"Error: {error}")
     db.engine.dispose()  # a connection must not cross a fork
-    if os.environ.get("STERLING_EMBEDDED"):
-        exit_with_parent()
     return settings
 
 
-def exit_with_parent() -> None:
+def until_reached(work: Callable[[], T]) -> T:
+    """Do the work, waiting out any outage."""
+    while True:
+        try:
+            return work()
+        except (DBAPIError, Outage) as error:
+            if not (outage := as_outage(error)):
+                raise
+            log.warning("%s", outage, extra={"cause": str(getattr(error, "orig", "")).partition("\n")[0] or None})
+            time.sleep(1)
+
+
+def exit_with(parent: int, *, whole_group: bool = False) -> None:
     """Leave no orphan, even when the parent is killed outright."""
-    parent = os.getppid()
 
     def watch() -> None:
         while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
+            time.sleep(0.2)
+        os.kill(-os.getpid() if whole_group else os.getpid(), signal.SIGKILL)
 
     threading.Thread(target=watch, daemon=True).start()
 
@@ -55,9 +64,11 @@ def exit_with_parent() -> None:
 def supervise(*targets: Callable[[], None]) -> None:
     """Run each target in a process of its own, and start again any that ends, until told to stop."""
 
+    parent = os.getpid()
+
     def child(target: Callable[[], None]) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        exit_with_parent()
+        exit_with(parent)
         target()
 
     def start(target: Callable[[], None]) -> multiprocessing.process.BaseProcess:

@@ -1,6 +1,8 @@
 """The loop that every worker service runs: claim a job, keep its claim alive, record how it ended."""
 
 import errno
+import importlib
+import itertools
 import logging
 import multiprocessing
 import os
@@ -8,19 +10,21 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
 
-from sterling import processes
+from sterling import logs, processes
 from sterling.core.errors import SterlingError, Unavailable
 from sterling.settings import Settings
 from sterling.store import jobs
 from sterling.store.artifacts import Artifacts
-from sterling.store.db import Database, Row
+from sterling.store.db import Database, Outage, Row, as_outage
+from sterling.store.jobs import Setback
 
 log = logging.getLogger(__name__)
 
@@ -57,58 +61,82 @@ class Job:
 
 
 Handler = Callable[[Job], dict[str, Any]]
+T = TypeVar("T")
+_running: ContextVar[Job | None] = ContextVar("job", default=None)
 
 
 def _open(settings: Settings) -> tuple[Database, Artifacts]:
-    return Database(settings.database_url), Artifacts(settings.artifacts_url, settings.data / "cache")
+    db = Database(settings.database_url, idle_seconds=jobs.CLAIM_SECONDS)
+    return db, Artifacts(settings.artifacts_url, settings.data / "cache")
 
 
-def execute(handler: Handler, job: Job) -> None:
-    """Run a claimed job to its end. This is the boundary at which every error is caught and recorded."""
-    row, ended = job.row, threading.Event()
+def _write(db: Database, statement: Callable[..., T], *arguments: object) -> T:
+    """One transaction, as soon as the database takes it."""
+
+    def attempt() -> T:
+        with db.write() as conn:
+            return statement(conn, *arguments)
+
+    return processes.until_reached(attempt)
+
+
+def give_way() -> None:
+    """Call it where a long job has just saved its progress: another campaign's job then gets its turn."""
+    if (job := _running.get()) and _write(job.db, jobs.give_way, job.row):
+        raise ClaimLost
+
+
+@contextmanager
+def _heartbeats(job: Job) -> Iterator[None]:
+    ended = threading.Event()
 
     def beat() -> None:
         while not ended.wait(jobs.HEARTBEAT_SECONDS):
-            with _outage_logged(), job.db.write() as conn:
-                job.lost = not jobs.heartbeat(conn, row, job.fraction)
+            job.lost = not _write(job.db, jobs.heartbeat, job.row, job.fraction)
 
     threading.Thread(target=beat, daemon=True).start()
     try:
-        result = handler(job)
-        with job.db.write() as conn:
-            jobs.finish(conn, row, result)
-        level = logging.INFO if row.queue.endswith("batch") else logging.DEBUG
-        seconds = time.time() - row.started_at
-        log.log(level, "job=%d campaign=%s kind=%s done seconds=%.1f", row.id, row.campaign_id, row.kind, seconds)
-    except ClaimLost:
-        log.info("job=%d campaign=%s kind=%s given up", row.id, row.campaign_id, row.kind)
-    except Exception as error:
-        if isinstance(error, SterlingError):
-            reason, retry = str(error), isinstance(error, Unavailable)
-        else:
-            log.exception("job=%d campaign=%s kind=%s failed", row.id, row.campaign_id, row.kind)
-            reason, retry = f"The {row.kind} job met an unexpected {type(error).__name__}; the log has details.", True
-            if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-                reason = "The disk is full. Free some space and try again."
-        with job.db.write() as conn:
-            jobs.fail(conn, row, reason, retry=retry)
+        yield
     finally:
         ended.set()
 
 
-@contextmanager
-def _outage_logged() -> Iterator[None]:
+def execute(handler: Handler, job: Job) -> None:
+    """Run a claimed job to its end. This is the boundary at which every error is caught and recorded."""
+    row, began = job.row, time.monotonic()
+    running, ids = _running.set(job), logs.ids.set({"job": row.id, "campaign": row.campaign_id, "kind": row.kind})
     try:
-        yield
-    except DBAPIError as error:
-        log.warning("the database did not take a request: %s", type(error.orig).__name__)
-        time.sleep(1)
+        with _heartbeats(job):
+            result = handler(job)
+        if not _write(job.db, jobs.finish, row, result):
+            raise ClaimLost
+        level = logging.INFO if row.queue.endswith("batch") else logging.DEBUG
+        log.log(level, "job done", extra={"seconds": round(time.monotonic() - began, 2)})
+    except ClaimLost:
+        log.info("job given up")
+    except Exception as error:  # noqa: BLE001
+        _write(job.db, jobs.fail, row, *_setback(row, error))
+    finally:
+        _running.reset(running)
+        logs.ids.reset(ids)
+
+
+def _setback(row: Row, error: Exception) -> tuple[str, Setback]:
+    if outage := as_outage(error):
+        log.warning("job put off: %s", outage)
+        return str(outage), Setback.OUTAGE
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return f"A disk of {socket.gethostname()} is full. Free some space on it.", Setback.OUTAGE
+    if isinstance(error, SterlingError):
+        log.info("job refused", extra={"code": error.code})  # its message is for the user, and may quote a post
+        return str(error), Setback.ERROR if isinstance(error, Unavailable) else Setback.FINAL
+    log.error("job failed", exc_info=error)
+    service = row.queue.partition(".")[0]
+    return f"The {row.kind} job met an unexpected {type(error).__name__}. The {service} log has details.", Setback.ERROR
 
 
 def _execute_alone(settings: Settings, module: str, row: Row) -> None:
-    import importlib
-
-    processes.configure_logging()
+    logs.configure()
     parent = multiprocessing.parent_process()
     assert parent is not None
     threading.Thread(target=lambda: (parent.join(), os._exit(1)), daemon=True).start()  # type: ignore[func-returns-value]
@@ -123,12 +151,11 @@ class Lane:
         self.db, self.artifacts = _open(settings)
 
     def drain(self) -> None:
-        with _outage_logged():
-            while row := self._claim():
-                if isinstance(self.handlers, str):
-                    self._run_in_fresh_process(self.handlers, row)
-                else:
-                    execute(self.handlers[row.kind], Job(row, self.db, self.artifacts))
+        while row := processes.until_reached(self._claim):
+            if isinstance(self.handlers, str):
+                self._run_in_fresh_process(self.handlers, row)
+            else:
+                execute(self.handlers[row.kind], Job(row, self.db, self.artifacts))
 
     def _claim(self) -> Row | None:
         with self.db.read() as conn:  # looking first keeps an idle worker off SQLite's write lock
@@ -142,16 +169,22 @@ class Lane:
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload([module])  # so the slow imports happen once
         process = context.Process(target=_execute_alone, args=(self.settings, module, row))
-        process.start()
+        with _heartbeats(Job(row, self.db, self.artifacts)):  # a first start waits for those imports
+            process.start()
         process.join()
         if process.exitcode:
-            with self.db.write() as conn:
-                jobs.fail(conn, row, f"The {row.kind} job was killed. It may have run out of memory.", retry=True)
+            reason = f"The {row.kind} job was killed. It may have run out of memory."
+            _write(self.db, jobs.fail, row, reason, Setback.WORKER_LOST)
 
     def report_presence(self) -> None:
-        while True:
-            with _outage_logged(), self.db.write() as conn:
-                jobs.report_worker(conn, f"{socket.gethostname()}/{self.queue}", self.queue)
+        name = f"{socket.gethostname()}/{os.getppid()}/{self.queue}"
+        for turn in itertools.count():
+            _write(self.db, jobs.report_worker, name, self.queue)
+            if alive := os.environ.get("STERLING_ALIVE"):  # for a container's health check
+                Path(alive).touch()
+            if turn % 30 == 0:
+                with suppress(Outage):
+                    self.artifacts.tidy()
             time.sleep(jobs.WORKER_SECONDS / 3)
 
 

@@ -1,5 +1,7 @@
 """Connections and transactions that behave alike on Postgres and SQLite."""
 
+import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,24 +12,39 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 from sqlalchemy.dialects import postgresql, sqlite
 
-from sterling.core.errors import Conflict
+from sterling.core.errors import Conflict, Unavailable
 
 Row = sa.Row[*tuple[Any, ...]]
 MIGRATION_LOCK = 0x5732
+_NOTICE_A_DEAD_SERVER = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5, "keepalives_count": 3}
+
+
+class Outage(Unavailable):
+    """The database, the artifact store or a disk is at fault. The same work will succeed once it is back."""
+
+
+def as_outage(error: BaseException) -> Outage | None:
+    if isinstance(error, sa.exc.DBAPIError) and (
+        error.connection_invalidated or isinstance(error, sa.exc.OperationalError)
+    ):
+        return Outage("The database cannot be reached, or its disk is full.")
+    return error if isinstance(error, Outage) else None
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, idle_seconds: float = 0) -> None:
+        """With `idle_seconds`, Postgres ends a write that falls silent, so that a frozen process holds no lock."""
+        self.is_sqlite, self.idle_seconds = url.startswith("sqlite"), idle_seconds
         self.engine = sa.create_engine(
-            url,
+            url.replace("postgres://", "postgresql://").replace("postgresql://", "postgresql+psycopg2://"),
+            connect_args={} if self.is_sqlite else _NOTICE_A_DEAD_SERVER,
             pool_size=8,
             max_overflow=32,
-            pool_pre_ping=not url.startswith("sqlite"),
+            pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,  # they hold post text and secrets, and errors are logged
             json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
             json_deserializer=orjson.loads,
         )
-        self.is_sqlite = self.engine.dialect.name == "sqlite"
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
 
@@ -44,30 +61,43 @@ class Database:
         with self.engine.begin() as conn:
             if self.is_sqlite:
                 conn.exec_driver_sql("BEGIN IMMEDIATE")
+            elif self.idle_seconds:
+                conn.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = {self.idle_seconds * 1000:.0f}")
             yield conn
 
     def migrate(self) -> None:
         """Bring the schema up to date. Of several services that start together, one does the work."""
-        from alembic import command
-        from alembic.config import Config
-        from alembic.util import CommandError
-
-        config = Config()
-        config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
         with self.write() as conn:
-            if not self.is_sqlite:
-                conn.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
-            config.attributes["connection"] = conn
-            try:
-                command.upgrade(config, "head")
-            except CommandError as error:
-                raise Conflict("This data was written by a newer Sterling. Upgrade Sterling to open it.") from error
+            upgrade(conn)
 
 
-def _configure_sqlite(connection: Any, _: object) -> None:
+def upgrade(conn: Connection, revision: str = "head") -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": conn})
+    config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
+    if conn.dialect.name != "sqlite":
+        conn.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+    try:
+        command.upgrade(config, revision)
+    except CommandError as error:
+        raise Conflict("This data was written by a newer Sterling. Upgrade Sterling to open it.") from error
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # transactions are begun explicitly
-    for pragma in ("busy_timeout=60000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+    for pragma in ("busy_timeout=60000", "synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            return
+        except sqlite3.OperationalError as error:  # a new file's switch to WAL does not wait for the lock
+            if error.sqlite_errorname != "SQLITE_BUSY":
+                raise
+            time.sleep(0.05)
 
 
 def insert(conn: Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:

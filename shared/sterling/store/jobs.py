@@ -1,22 +1,41 @@
-"""The job queue. A job is claimed atomically, kept alive by heartbeats, and always ends as done, failed or cancelled."""
+"""The job queue. A job is claimed atomically, kept alive by heartbeats, and ends as done, failed or cancelled."""
 
+import os
 import time
+from collections import Counter
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from sterling.core.errors import NotFound
+from sterling.core.errors import Conflict, NotFound
 from sterling.store.db import Row, insert
 from sterling.store.tables.jobs import jobs, workers
 
 ACTIVE = ("queued", "running")
-MAX_FAILURES = 3
 HEARTBEAT_SECONDS = 1.0
-CLAIM_SECONDS = 30.0  # without a heartbeat for this long, a job goes to another worker
+CLAIM_SECONDS = float(os.environ.get("STERLING_CLAIM_SECONDS") or 20)  # silent this long, a worker loses its job
 WORKER_SECONDS = 6.0  # a worker that has not reported for this long counts as gone
-RESEND_SECONDS = 5.0
+RESEND_SECONDS = 3.0
+KEEP_SECONDS = 30 * 86400  # how long a finished job can be looked up
+
+
+class Setback(IntEnum):
+    """What each way of not finishing costs a job. It fails once they add up to FINAL."""
+
+    OUTAGE = 1  # about an hour of waiting, in all
+    WORKER_LOST = 6
+    ERROR = 20
+    FINAL = 60
+
+
+def _now(conn: Connection) -> sa.ColumnElement[Any]:
+    """The database's clock, since those of several machines may differ."""
+    if conn.dialect.name == "sqlite":
+        return sa.literal(time.time())
+    return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
 
 def enqueue(
@@ -29,7 +48,7 @@ def enqueue(
     campaign_id: int | None = None,
 ) -> Row:
     values = {"queue": queue, "kind": kind, "payload": payload, "serial": serial, "campaign_id": campaign_id}
-    return conn.execute(jobs.insert().values(values).returning(jobs)).one()
+    return conn.execute(jobs.insert().values(values | {"due_at": _now(conn)}).returning(jobs)).one()
 
 
 def get(conn: Connection, job_id: int) -> Row:
@@ -38,7 +57,7 @@ def get(conn: Connection, job_id: int) -> Row:
     raise NotFound(f"There is no job {job_id}.")
 
 
-def _claimable(queue: str) -> sa.Select[Any]:
+def _claimable(conn: Connection, queue: str) -> sa.Select[Any]:
     other = jobs.alias("other")
     blocked = sa.exists().where(
         other.c.serial == jobs.c.serial,
@@ -46,17 +65,17 @@ def _claimable(queue: str) -> sa.Select[Any]:
         (other.c.id < jobs.c.id) | (other.c.state == "running"),
     )
     waiting = sa.select(jobs.c.id).where(jobs.c.state == "queued", jobs.c.queue == queue, ~blocked)
-    return waiting.order_by(jobs.c.id).limit(1)
+    return waiting.where(jobs.c.due_at <= _now(conn)).order_by(jobs.c.due_at, jobs.c.id).limit(1)
 
 
 def any_waiting(conn: Connection, queue: str) -> bool:
-    return conn.scalar(_claimable(queue)) is not None
+    return conn.scalar(_claimable(conn, queue)) is not None
 
 
 def claim(conn: Connection, queue: str) -> Row | None:
     """Take the queue's oldest job. Its `claim` number must accompany every later write."""
-    job_id = conn.scalar(_claimable(queue).with_for_update(skip_locked=True, of=jobs))
-    now = time.time()
+    job_id = conn.scalar(_claimable(conn, queue).with_for_update(skip_locked=True, of=jobs))
+    now = _now(conn)
     take = jobs.update().where(jobs.c.id == job_id).returning(jobs)
     return conn.execute(take.values(state="running", claim=jobs.c.claim + 1, started_at=now, heartbeat_at=now)).first()
 
@@ -68,18 +87,36 @@ def _update_held(conn: Connection, job: Row, **values: object) -> bool:
 
 
 def heartbeat(conn: Connection, job: Row, progress: float) -> bool:
-    return _update_held(conn, job, heartbeat_at=time.time(), progress=progress)
+    return _update_held(conn, job, heartbeat_at=_now(conn), progress=progress)
 
 
 def finish(conn: Connection, job: Row, result: dict[str, Any]) -> bool:
     return _update_held(conn, job, state="done", result=result, progress=1.0, error=None, finished_at=time.time())
 
 
-def fail(conn: Connection, job: Row, error: str, *, retry: bool) -> None:
-    if retry and job.failures + 1 < MAX_FAILURES:
-        _update_held(conn, job, state="queued", error=error, failures=job.failures + 1, sent_at=None)
-    else:
+def fail(conn: Connection, job: Row, error: str, setback: Setback) -> None:
+    """Queue the job again, or end it if it has had its chances."""
+    if (failures := job.failures + setback) >= Setback.FINAL:
         _update_held(conn, job, state="failed", error=error, finished_at=time.time())
+        return
+    due_at = _now(conn) + min(1.5 ** min(job.claim, 20), 60) if setback == Setback.OUTAGE else job.due_at
+    _update_held(conn, job, state="queued", error=error, failures=failures, due_at=due_at, sent_at=None)
+
+
+def give_way(conn: Connection, job: Row) -> bool:
+    """Send a running job to the back of its queue if another campaign's has been waiting, and say whether it went."""
+    others = (jobs.c.campaign_id != job.campaign_id) & (jobs.c.due_at < _now(conn) - RESEND_SECONDS)
+    if conn.scalar(_claimable(conn, job.queue).where(others)) is None:
+        return False
+    return _update_held(conn, job, state="queued", error=None, due_at=_now(conn), sent_at=None)
+
+
+def retry(conn: Connection, job: Row) -> None:
+    if job.campaign_id is not None:
+        raise Conflict("This job belongs to a campaign. Resume the campaign to try it again.")
+    ended = jobs.update().where(jobs.c.id == job.id, jobs.c.state == "failed")
+    if not conn.execute(ended.values(state="queued", failures=0, error=None, due_at=_now(conn), sent_at=None)).rowcount:
+        raise Conflict(f"Only a failed job can be retried, and this one is {job.state}.")
 
 
 def cancel(conn: Connection, *job_ids: int) -> None:
@@ -88,9 +125,9 @@ def cancel(conn: Connection, *job_ids: int) -> None:
 
 
 def expire_claims(conn: Connection) -> None:
-    silent = jobs.select().where(jobs.c.state == "running", jobs.c.heartbeat_at < time.time() - CLAIM_SECONDS)
+    silent = jobs.select().where(jobs.c.state == "running", jobs.c.heartbeat_at < _now(conn) - CLAIM_SECONDS)
     for job in conn.execute(silent.with_for_update(skip_locked=True)).all():
-        fail(conn, job, "The worker stopped answering. It may have run out of memory.", retry=True)
+        fail(conn, job, "The worker stopped answering. It may have run out of memory.", Setback.WORKER_LOST)
 
 
 def requeue_running(conn: Connection) -> None:
@@ -99,9 +136,12 @@ def requeue_running(conn: Connection) -> None:
 
 
 def mark_sent(conn: Connection) -> Sequence[Row]:
-    """The queued jobs whose message was never sent, or may have been lost."""
-    now = time.time()
-    due = jobs.update().where(jobs.c.state == "queued", sa.func.coalesce(jobs.c.sent_at, 0) < now - RESEND_SECONDS)
+    """The jobs whose message is yet to be sent, and now and then each queue's first, since messages get lost."""
+    now, other = _now(conn), jobs.alias("other")
+    first = sa.select(sa.func.min(other.c.id)).where(other.c.state == "queued").group_by(other.c.queue)
+    unsent = jobs.c.sent_at.is_(None) | (jobs.c.id.in_(first) & (jobs.c.sent_at < now - RESEND_SECONDS))
+    free = sa.select(jobs.c.id).where(jobs.c.state == "queued", unsent).with_for_update(skip_locked=True)
+    due = jobs.update().where(jobs.c.id.in_(free.correlate(None)))
     return conn.execute(due.values(sent_at=now).returning(jobs.c.id, jobs.c.queue)).all()
 
 
@@ -115,14 +155,27 @@ def forget(conn: Connection, *job_ids: int) -> None:
     conn.execute(jobs.delete().where(jobs.c.id.in_(job_ids)))
 
 
+def forget_old(conn: Connection) -> None:
+    ended = jobs.c.state.not_in(ACTIVE) & (jobs.c.finished_at < time.time() - KEEP_SECONDS)
+    conn.execute(jobs.delete().where(ended, jobs.c.campaign_id.is_(None)))
+    conn.execute(workers.delete().where(workers.c.seen_at < _now(conn) - 3600))
+
+
+def counts(conn: Connection) -> Sequence[Row]:
+    """Queue, state and number of jobs."""
+    groups = jobs.c.queue, jobs.c.state
+    return conn.execute(sa.select(*groups, sa.func.count()).group_by(*groups)).all()
+
+
 def report_worker(conn: Connection, name: str, queue: str) -> None:
-    now = time.time()
+    now = _now(conn)
     report = insert(conn, workers).values(name=name, queue=queue, seen_at=now)
     conn.execute(report.on_conflict_do_update(index_elements=["name"], set_={"seen_at": now}))
 
 
-def staffed_queues(conn: Connection) -> set[str]:
-    return set(conn.scalars(sa.select(workers.c.queue).where(workers.c.seen_at > time.time() - WORKER_SECONDS)))
+def staffed_queues(conn: Connection) -> Counter[str]:
+    """How many workers each queue has."""
+    return Counter(conn.scalars(sa.select(workers.c.queue).where(workers.c.seen_at > _now(conn) - WORKER_SECONDS)))
 
 
 def warning(conn: Connection, job: Row) -> str | None:
@@ -132,4 +185,6 @@ def warning(conn: Connection, job: Row) -> str | None:
     service = job.queue.partition(".")[0]
     if job.queue not in staffed_queues(conn):
         return f"No {service} worker is running, so the {job.kind} job has to wait. Start the {service} service."
+    if job.state == "queued" and job.error:
+        return f"{job.error} The {job.kind} job will try again."
     return f"The {job.kind} job is waiting for the {service} to finish other work." if job.state == "queued" else None

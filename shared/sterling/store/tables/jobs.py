@@ -17,11 +17,12 @@ jobs = sa.Table(
     sa.Column("campaign_id", sa.Integer, sa.ForeignKey("campaigns.id", ondelete="CASCADE")),
     sa.Column("state", sa.Text, nullable=False, default="queued"),
     sa.Column("claim", sa.Integer, nullable=False, default=0),
-    sa.Column("failures", sa.Integer, nullable=False, default=0),
+    sa.Column("failures", sa.Integer, nullable=False, default=0),  # each counts by its jobs.Setback
     sa.Column("progress", sa.Double, nullable=False, default=0.0),
     sa.Column("result", Json),
     sa.Column("error", sa.Text),
     created_column(),
+    sa.Column("due_at", sa.Double, nullable=False, default=0.0),  # its place in the queue; it is not started earlier
     sa.Column("sent_at", sa.Double),
     sa.Column("started_at", sa.Double),
     sa.Column("heartbeat_at", sa.Double),
