@@ -1,3 +1,191 @@
+"""Commands for pools: import, inspect, pool and erase."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from sterling_cli.common import connect, prints, table
+
+Json = dict[str, Any]
+SOURCE = click.Path(exists=True, path_type=Path)
+ROLES = ("text", "id", "date", "author", "label")
+_DATE_ORDER = click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024.")
+_ROSTER = click.option("--roster", type=SOURCE, help="The politicians: names, handles, parties, any other columns.")
+_FATES = {
+    "duplicates": "already there",
+    "set_aside": "set aside",
+    "blocked": "erased earlier",
+    "deletions": "deletion notices",
+    "not_posts": "not posts",
+}
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options that say how to read a file, for when it cannot be told from its content."""
+    command = click.option("--encoding", help="The file's encoding. Default: detected.")(_DATE_ORDER(command))
+    for role in reversed(ROLES):
+        text = f"The {role} column's name, or its number if there is no header. Default: by its usual names."
+        command = click.option(f"--{role}-column", help=text)(command)
+    return command
+
+
+def say(text: str, *, err: bool = False) -> None:
+    """Print a line that quotes a user's file, without the characters that could steer a terminal."""
+    click.echo("".join(c if c.isprintable() else " " for c in text), err=err)
+
+
+def _show_pool(pool: Json) -> None:
+    if not pool["has_roster"]:
+        say(f"{pool['name']} has {pool['posts']:,} posts.")
+        return
+    say(f"{pool['name']} has {pool['posts']:,} posts; {pool['mentioning']:,} mention a politician.")
+    rows = [(method, f"{posts:,}") for method, posts in pool["mentions"].items()]
+    table(["method", "posts"], [*rows, ("ambiguous", f"{pool['ambiguous']:,}")])
+
+
+def _show_import(result: Json) -> None:
+    for file in result["files"]:
+        columns = ", ".join(f"{role}={name}" for role, name in file["columns"].items())
+        say(f"{file['name']}: {', '.join(file['formats']) or columns}")
+        for note in file["notes"]:
+            say(f"  {note}")
+    if result["files"]:
+        fates = "".join(f", {result[key]:,} {words}" for key, words in _FATES.items() if result[key])
+        say(f"{result['rows']:,} rows: {result['stored']:,} stored{fates}.")
+    if result["renamed"]:
+        say(f"{result['renamed']:,} posts got a suffix on their id, which a different post already held.")
+    if result["deletions"]:
+        say(f"{result['erased']:,} posts were erased.")
+    for problem in result["problems"]:
+        say(f"  {problem['file']}, line {problem['line']}: {problem['reason']}")
+    if result["set_aside"]:
+        say(f"To get the rows set aside: sterling pool set-aside {result['pool']['name']} set-aside.csv")
+    if roster := result["roster"]:
+        say(f"The roster has {roster['politicians']:,} politicians.")
+        for doubt in roster["doubts"][:10]:
+            say(f"  {doubt}")
+        if len(roster["doubts"]) > 10:
+            say(f"  For the other doubtful entries: sterling pool roster {result['pool']['name']}")
+    _show_pool(result["pool"])
+
+
+@click.command("import")
+@click.argument("files", nargs=-1, type=SOURCE)
+@click.option("--pool", required=True, help="The pool to add to. It is made if there is none.")
+@_ROSTER
+@reading_options
+@prints(_show_import)
+def import_(files: tuple[Path, ...], pool: str, roster: Path | None, **reading: str | None) -> Json:
+    """Add the posts in files or folders to a pool, or replace its roster. Importing twice adds nothing."""
+    with connect() as client:
+        if files:
+            return client.import_files(files, pool, roster, **reading)
+        if roster is None:
+            raise click.UsageError("Name a file to import, or a --roster.")
+        if pool not in (existing["name"] for existing in client.pools()):
+            client.create_pool(pool)
+        return client.set_roster(pool, roster, reading["date_order"])
+
+
+@click.command()
+@click.argument("file", type=SOURCE)
+@_ROSTER
+@reading_options
+@click.option("--json", is_flag=True, expose_value=False, help="The output is JSON Lines with or without this.")
+def inspect(file: Path, roster: Path | None, date_order: str | None, encoding: str | None, **named: str | None) -> None:
+    """Print each post of a file as it would be stored, one JSON line each. Needs no server.
+
+    Rows that would be set aside, and doubtful roster entries, go to standard error.
+    """
+    from sterling_ingest.inspecting import as_stored
+    from sterling_ingest.reading import Options, Reader
+    from sterling_ingest.roster.matching import Matcher
+    from sterling_ingest.roster.reading import Roster, read_roster
+
+    people = read_roster(roster, date_order=date_order) if roster else Roster()
+    columns = {role: name for role in ROLES if (name := named[f"{role}_column"])}
+    reader = Reader(file, Options(columns, date_order, encoding))
+    try:
+        for row in as_stored(reader, Matcher(people.politicians)):
+            if isinstance(row, dict):
+                sys.stdout.buffer.write(json.dumps(row, ensure_ascii=False).encode() + b"\n")
+            else:
+                say(f"Set aside: {row.file}, line {row.line}: {row.reason}", err=True)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    for note in (*reader.notes, *(f"{roster}: {doubt}" for doubt in people.doubts)):
+        say(note, err=True)
+
+
+@click.group()
+def pool() -> None:
+    """Look at pools."""
+
+
+def _show_pools(result: Json) -> None:
+    rows = ((each["name"], f"{each['posts']:,}", f"{each['mentioning']:,}") for each in result["pools"])
+    table(["pool", "posts", "with a mention"], rows)
+
+
+@pool.command("list")
+@prints(_show_pools)
+def list_() -> Json:
+    """List the pools."""
+    with connect() as client:
+        return {"pools": client.pools()}
+
+
+@pool.command()
+@click.argument("name")
+@prints(_show_pool)
+def show(name: str) -> Json:
+    """Count a pool's posts, and its mentions by each method."""
+    with connect() as client:
+        return client.pool(name)
+
+
+def _show_roster(roster: Json) -> None:
+    rows = ((p["name"], p["party"] or "", " ".join(p["handles"]), f"{p['posts']:,}") for p in roster["politicians"])
+    table(["politician", "party", "handles", "posts"], rows)
+    for doubt in roster["doubts"]:
+        say(doubt)
+
+
+@pool.command("roster")
+@click.argument("name")
+@prints(_show_roster)
+def show_roster(name: str) -> Json:
+    """Show a pool's politicians, the posts that mention each, and the doubtful entries."""
+    with connect() as client:
+        return client.roster(name)
+
+
+@pool.command("set-aside")
+@click.argument("name")
+@click.argument("target", type=click.Path(dir_okay=False, path_type=Path))
+@prints(lambda result: say(f"Wrote {result['file']}."))
+def set_aside(name: str, target: Path) -> Json:
+    """Save the rows that imports set aside as CSV, each with its file, line and reason."""
+    with connect() as client:
+        client.download_set_aside(name, target)
+    return {"file": str(target)}
+
+
+@click.command()
+@click.option("--pool", required=True)
+@click.option("--post", "posts", multiple=True, help="A post's id. Can be repeated.")
+@click.option("--author", "authors", multiple=True, help="An author's name or account id. Can be repeated.")
+@prints(lambda result: say(f"{result['erased']:,} posts were erased."))
+def erase(pool: str, posts: tuple[str, ...], authors: tuple[str, ...]) -> Json:
+    """Erase posts, or everything by authors, for good. Importing them again does not bring them back."""
+    with connect() as client:
+        return client.erase(pool, posts, authors)
+
+
+COMMANDS: list[click.Command] = [import_, inspect, pool, erase]

@@ -1,6 +1,7 @@
 """`python -m sterling_ingest`"""
 
 from sterling.worker import run_worker
+from sterling_ingest.tasks import HANDLERS
 
 if __name__ == "__main__":
-    run_worker("ingest", {})
+    run_worker("ingest", HANDLERS)

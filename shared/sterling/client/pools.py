@@ -1,5 +1,84 @@
-from sterling.client.base import BaseClient
+"""Pools: importing, rosters, erasure and collectors."""
+
+import tempfile
+import zipfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any
+
+from sterling.client.base import BaseClient, Json, route
+from sterling.core.errors import Invalid
+
+PathLike = str | Path
 
 
 class PoolsClient(BaseClient):
-    pass
+    """`reading` options are `text_column`, `id_column`, `date_column`, `author_column`, `label_column`, `date_order`
+    and `encoding`. None is needed unless a file is ambiguous."""
+
+    def create_pool(self, name: str) -> Json:
+        return dict(self.request("POST", "/pools", json={"name": name}))
+
+    def pools(self) -> list[Json]:
+        return list(self.request("GET", "/pools")["pools"])
+
+    def pool(self, name: str) -> Json:
+        return dict(self.request("GET", route("pools", name)))
+
+    def import_files(
+        self, paths: PathLike | Iterable[PathLike], pool: str, roster: PathLike | None = None, **reading: str | None
+    ) -> Json:
+        """Import files and folders, all or none, making the pool if need be. Returns the account of every row."""
+        parts = [("file", path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
+        parts += [("roster", roster)] if roster else []
+        return self.wait(self._send("POST", route("pools", pool, "imports"), parts, {**reading, "create": "true"}))
+
+    def set_roster(self, pool: str, roster: PathLike, date_order: str | None = None) -> Json:
+        """Replace a pool's roster, and match its posts again."""
+        job = self._send("PUT", route("pools", pool, "roster"), [("file", roster)], {"date_order": date_order})
+        return self.wait(job)
+
+    def roster(self, pool: str) -> Json:
+        return dict(self.request("GET", route("pools", pool, "roster")))
+
+    def import_labelled(self, path: PathLike, **reading: str | None) -> Json:
+        """Import a labelled file into a new hidden pool. Returns the account of every row."""
+        return self.wait(self._send("POST", "/labelled", [("file", path)], reading))
+
+    def upload_labelled(self, path: PathLike, **reading: str | None) -> str:
+        """As `import_labelled`, but returns the name by which a campaign takes the file."""
+        return str(self.import_labelled(path, **reading)["pool"]["name"])
+
+    def download_set_aside(self, pool: str, target: PathLike, job: int | None = None) -> None:
+        self.download(route("pools", pool, "set-aside"), target, job=job)
+
+    def erase(self, pool: str, posts: Iterable[str] = (), authors: Iterable[str] = ()) -> Json:
+        body = {"posts": _listed(posts), "authors": _listed(authors)}
+        return self.wait(self.request("POST", route("pools", pool, "erasures"), json=body))
+
+    def _send(self, method: str, path: str, parts: list[tuple[str, PathLike]], form: dict[str, Any]) -> Json:
+        with ExitStack() as stack:
+            files = [(field, (Path(file).absolute().name, _open(Path(file), stack))) for field, file in parts]
+            data = {name: value for name, value in form.items() if value is not None}
+            return dict(self.request(method, path, files=files, data=data))
+
+
+def _listed(values: Iterable[str]) -> list[str]:
+    return [values] if isinstance(values, str) else list(values)
+
+
+def _open(path: Path, stack: ExitStack) -> IO[bytes]:
+    """Open a file, or pack a folder into one."""
+    try:
+        if not path.is_dir():
+            return stack.enter_context(path.open("rb"))
+        packed = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
+            for file in path.rglob("*"):
+                if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts):
+                    archive.write(file, file.relative_to(path))
+    except OSError as error:
+        raise Invalid(f"Cannot open {error.filename or path}: {error.strerror}.") from error
+    packed.seek(0)
+    return packed

@@ -1,0 +1,74 @@
+"""Which column holds what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sterling_ingest.files.tables import Wanted, plain_name
+
+# In order of preference, spelt as `plain_name` reduces them.
+USUAL = {
+    role: names.split()
+    for role, names in {
+        "text": "fulltext text tweettext posttext commenttext rawcontent body content message tweet post comment "
+        "tweets posts comments texts sentence caption testcase tekst bericht inhoud nachricht texte texto testo",
+        "id": "idstr id tweetid postid statusid messageid commentid itemid docid uri",
+        "date": "createdat created createdutc createdtime datetime timestamp date publishedat published postedat "
+        "tweetdate postdate time datum fecha",
+        "author": "author authorusername authorhandle screenname userscreenname username user handle authorname "
+        "fromuser auteur autor gebruiker",
+        "author_id": "authorid useridstr userid",
+        "label": "labels label goldlabel labelgold gold class classes category categories annotation klasse categorie",
+        "lang": "lang language languageguess langs taal sprache langue",
+        "retweet": "isretweet isrepost",
+        "platform": "platform",
+        "accounts": "mentionedaccounts",
+    }.items()
+}
+_EVERY_NAME = frozenset(name for names in USUAL.values() for name in names)
+
+
+@dataclass(frozen=True, slots=True)
+class Columns:
+    """The key that fills each field of a post, and the keys that are left over."""
+
+    text: str | None
+    id: str | None
+    date: str | None
+    author: str | None
+    author_id: str | None
+    label: str | None
+    lang: str | None
+    retweet: str | None
+    platform: str | None
+    accounts: str | None
+    others: tuple[str, ...]
+
+
+def find(keys: Sequence[str], named: dict[str, str]) -> Columns:
+    """Give each role the column that the user named, or else the one with its most usual name."""
+    plain = {plain_name(key): key for key in reversed(keys)}
+    roles = {role: name if name in keys else plain.get(plain_name(name)) for role, name in named.items()}
+    for role, names in USUAL.items():
+        if role not in named:
+            free = (plain[name] for name in names if name in plain and plain[name] not in roles.values())
+            roles[role] = next(free, None)
+    return Columns(**roles, others=tuple(key for key in keys if key not in roles.values()))
+
+
+def wanted(named: dict[str, str]) -> Wanted:
+    """Describe the header of a table of posts. A text column given as a number means that there is no header."""
+    text = named.get("text")
+    return Wanted(
+        is_required=lambda name: name == plain_name(text) and not text.isdigit() if text else name in USUAL["text"],
+        is_usual=lambda name: name in _EVERY_NAME,
+        missing=lambda header: no_column("text", text, header),
+        plain_column="text",
+        headerless=lambda cells: text is not None and text.isdigit() and len(cells) >= int(text),
+    )
+
+
+def no_column(role: str, name: str | None, header: Sequence[str]) -> str:
+    listed = ", ".join(cell.strip()[:30] for cell in header[:15] if cell.strip()) or "none"
+    if name:
+        return f"there is no column called {name} (the columns are: {listed})"
+    return f"there is no {role} column (the columns are: {listed}); name it with --{role}-column"

@@ -1,0 +1,24 @@
+"""Label Studio's JSON export."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sterling_ingest.formats.shared import dig
+from sterling_ingest.items import Record
+
+NAME = "Label Studio"
+
+
+def recognises(record: Record) -> bool:
+    return ("annotations" in record or "predictions" in record) and isinstance(record.get("data"), dict)
+
+
+def rows(record: Record) -> Iterator[Record]:
+    """Give the labels that most annotators chose. A tie leaves the post unlabelled."""
+    votes = Counter(
+        tuple(sorted(label for result in answer["result"] for label in dig(result, "value", "choices") or ()))
+        for answer in record.get("annotations") or ()
+        if not answer.get("was_cancelled")
+    ).most_common(2)
+    agreed = votes and (len(votes) == 1 or votes[0][1] > votes[1][1])
+    yield {"id": record.get("id"), **record["data"], "labels": list(votes[0][0]) if agreed else None}

@@ -1,0 +1,159 @@
+"""The import job. It stores files and a roster out of sight, and shows all of it in one step or none of it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from sterling.core.errors import Invalid
+from sterling.store import jobs, pools, rosters, uploads
+from sterling.store.db import Row
+from sterling.store.selection import first_key
+from sterling.worker import Job
+from sterling_ingest import erasing
+from sterling_ingest.items import Deletion, Post, SetAside
+from sterling_ingest.reading import Item, Options, Reader
+from sterling_ingest.roster.reading import Roster, read_roster
+from sterling_ingest.storing import Appender, Mentions
+
+_BATCH_CHARACTERS = 4_000_000
+_SHOWN = 10
+
+
+def run(job: Job) -> dict[str, Any]:
+    pool_id = job.payload["pool_id"]
+    discard_unseen(job.write, pool_id)  # what an interrupted attempt left
+    try:
+        result = _Import(job).run()
+    except Invalid:
+        discard_unseen(job.write, pool_id)
+        if job.payload["new_pool"]:
+            with job.write() as conn:
+                pools.remove_if_unused(conn, pool_id)
+        job.artifacts.delete(job.payload["upload"])
+        raise
+    job.artifacts.delete(job.payload["upload"])
+    return result
+
+
+def discard_unseen(write: erasing.Write, pool_id: int) -> None:
+    """Delete unpublished posts, and rosters that are not the pool's own."""
+    while True:
+        with write() as conn:
+            if not (pools.discard_some(conn, pool_id) or rosters.discard_some(conn, pool_id)):
+                return pools.discard_set_aside(conn, pool_id)
+
+
+class _Import:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.upload = uploads.load(job.artifacts, job.payload["upload"])
+        self.options = Options(**job.payload["options"])
+        with job.write() as conn:
+            self.pool: Row = pools.get(conn, job.payload["pool_id"], lock=True)
+        self.readers = [Reader(path, self.options, name) for name, path in self.upload.files]
+        self.deletions: list[Deletion] = []
+        self.set_aside: list[SetAside] = []  # the first few
+        self.tally: Counter[str] = Counter()
+
+    def run(self) -> dict[str, Any]:
+        job, pool = self.job, self.pool
+        roster = self._store_roster()
+        with job.db.read() as conn:
+            mentions = Mentions(conn, job.row.id if roster else pool.roster_id)
+        appender = Appender(pool, mentions)
+        # In bytes, for progress: matching a stored post takes about as long as importing 60 bytes.
+        matching = 60 * (pool.last_key - first_key(pool.id)) if roster else 0
+        total = max(1, matching + sum(reader.sources.size for reader in self.readers))
+        if roster:
+            self._match_again(mentions, matching / total)
+        for batch in self._batches():
+            self._store(appender, batch)
+            job.progress((matching + sum(reader.sources.position for reader in self.readers)) / total)
+        if pool.hidden and not self.tally["labelled"]:
+            raise Invalid(f"{self.upload.files[0][0]} has no labels. Put them in a column called `label` or `labels`.")
+        self.tally.update(appender.tally, erased=erasing.erase(job.db, job.write, pool, self.deletions))
+        return self._publish(roster, mentions.roster_id, appender.last_key)
+
+    def _store_roster(self) -> Roster | None:
+        if self.upload.roster is None:
+            return None
+        name, path = self.upload.roster
+        roster = read_roster(path, name, self.options.date_order)
+        with self.job.write() as conn:
+            rosters.add(conn, self.pool.id, self.job.row.id, [person.to_row() for person in roster.politicians])
+        return roster
+
+    def _match_again(self, mentions: Mentions, share: float) -> None:
+        starts = range(first_key(self.pool.id) + 1, self.pool.last_key + 1, pools.STEP)
+        for number, start in enumerate(starts, 1):
+            with self.job.db.read() as conn:
+                posts = pools.for_matching(conn, start, start + pools.STEP - 1)
+            rows = mentions.rows((post.key, post) for post in posts)
+            with self.job.write() as conn:
+                rosters.add_mentions(conn, rows)
+            self.job.progress(share * number / len(starts))
+
+    def _batches(self) -> Iterator[list[Item]]:
+        batch: list[Item] = []
+        size = 0
+        for reader in self.readers:
+            for item in reader:
+                batch.append(item)
+                size += len(item.text) + len(item.extra or "") if isinstance(item, Post) else 0
+                if len(batch) >= pools.STEP or size > _BATCH_CHARACTERS:
+                    yield batch
+                    batch, size = [], 0
+        yield batch
+
+    def _store(self, appender: Appender, items: list[Item]) -> None:
+        posts = [item for item in items if isinstance(item, Post)]
+        bad = [item for item in items if isinstance(item, SetAside)]
+        self.deletions += (item for item in items if isinstance(item, Deletion))
+        self.set_aside += bad[: _SHOWN - len(self.set_aside)]
+        self.tally.update(rows=len(items), set_aside=len(bad), labelled=sum(post.labels is not None for post in posts))
+        with self.job.db.read() as conn:
+            batch = appender.prepare(conn, posts)
+        with self.job.write() as conn:
+            batch.write(conn)
+            pools.add_set_aside(conn, self.pool.id, self.job.row.id, list(map(asdict, bad)))
+
+    def _publish(self, roster: Roster | None, roster_id: int | None, last_key: int) -> dict[str, Any]:
+        job, pool = self.job, self.pool
+        with job.db.read() as conn:
+            counts = pools.count(
+                conn, roster_id, range((first_key(pool.id) if roster else pool.last_key) + 1, last_key + 1)
+            )
+        switch = {"roster_id": roster_id, "roster_doubts": roster.doubts[:1000]} if roster else {}
+        columns = [column for reader in self.readers for column in reader.others]
+        other = sum(reader.not_posts for reader in self.readers)
+        self.tally.update(rows=other, not_posts=other, deletions=len(self.deletions))
+        with job.write() as conn:
+            published = pools.publish(conn, pool.id, counts, columns, last_key=last_key, **switch)
+            result = self._result(roster) | {"pool": pools.describe(published)}
+            if pool.roster_id is None or not roster:
+                jobs.finish(conn, job.row, result)  # in the same step, so that a crash cannot repeat the import
+                return result
+        discard_unseen(job.write, pool.id)  # the old roster
+        return result
+
+    def _result(self, roster: Roster | None) -> dict[str, Any]:
+        counted = [
+            "rows",
+            "stored",
+            "duplicates",
+            "set_aside",
+            "blocked",
+            "deletions",
+            "not_posts",
+            "erased",
+            "renamed",
+            "labelled",
+        ]
+        return {
+            **{name: self.tally[name] for name in counted},
+            "problems": [{"file": row.file, "line": row.line, "reason": row.reason} for row in self.set_aside],
+            "files": [reader.summary() for reader in self.readers],
+            "roster": {"politicians": len(roster.politicians), "doubts": roster.doubts[:1000]} if roster else None,
+            "job_id": self.job.row.id,
+        }

@@ -1,0 +1,57 @@
+"""What reading a file gives: posts, deletions and rows set aside."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sterling.core.errors import Invalid
+
+Record = dict[str, Any]
+
+
+@dataclass(slots=True)
+class Post:
+    """A post as it will be stored."""
+
+    id: str
+    text: str
+    text_hash: int
+    source_id: str
+    created_at: str | None = None
+    author: str | None = None
+    author_id: str | None = None
+    lang: str | None = None
+    platform: str | None = None
+    is_retweet: bool = False
+    labels: list[str] | None = None
+    accounts: str | None = None  # ids of the accounts that the platform says are mentioned, space-separated
+    extra: str | None = None  # the user's other columns, as a JSON object
+
+
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    """A platform's word that a post, or everything by an author, is gone."""
+
+    post: str | None = None
+    author: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SetAside:
+    """A row that cannot be stored. Line 0 stands for a whole file of a folder or archive."""
+
+    file: str
+    line: int
+    reason: str
+    content: str = ""
+
+
+class BadRow(Invalid):
+    """One row is unusable; the rest of its file is read."""
+
+    def __init__(self, reason: str, content: str = "") -> None:
+        super().__init__(reason)
+        self.content = content
+
+
+class WrongFile(Invalid):
+    """A file holds something other than what was asked for. In a folder or archive, the other files are still read."""

@@ -1,0 +1,145 @@
+"""Reads any supported file, folder or archive as posts, accounting for every row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sterling.core.errors import Invalid
+from sterling_ingest import columns, dates, files
+from sterling_ingest.files.sources import Source, Sources
+from sterling_ingest.files.tables import Line
+from sterling_ingest.items import BadRow, Deletion, Post, Record, SetAside, WrongFile
+from sterling_ingest.rows import Rows
+
+Item = Post | Deletion | SetAside
+_PATIENCE = 10_000  # a file that begins with this many bad rows is the wrong file
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a user can say about a file. Everything is found without it, unless the file is ambiguous."""
+
+    columns: dict[str, str] = field(default_factory=dict)  # role (text, id, date, author, label) to column name
+    date_order: str | None = None  # "dmy" or "mdy"
+    encoding: str | None = None
+
+
+# Dates play no part in learning from a file or scoring it, so an unclear order is no reason to refuse one.
+ANY_DATES = Options(date_order="dmy")
+
+
+def read_posts(path: Path | str, options: Options = ANY_DATES) -> Iterator[Post]:
+    """Yield the posts of a file. Use `Reader` to see the rows that were set aside, too."""
+    return (item for item in Reader(Path(path), options) if isinstance(item, Post))
+
+
+class Reader:
+    """Iterates once over a path. Afterwards `formats`, `found`, `others` and `notes` describe it."""
+
+    def __init__(self, path: Path, options: Options, name: str | None = None) -> None:
+        self.path, self.options = path, options
+        self.sources = Sources(path, name or str(path))
+        self.formats: set[str] = set()
+        self.found: dict[str, str] = {}  # role to column name
+        self.others: dict[str, None] = {}  # the remaining columns, in order
+        self.notes: list[str] = []
+        self.not_posts = 0  # records such as likes and empty pages
+        self._day_first: dict[str, bool] = {}
+
+    def __iter__(self) -> Iterator[Item]:
+        usable, first_problem = False, None
+        account: Record = {}
+        for source in self.sources:
+            rows = Rows(self.options.columns, lambda value, name=source.name: self._order(name, value))  # type: ignore[misc]
+            rows.account = account
+            try:
+                for item in self._items(source, rows):
+                    if isinstance(item, SetAside):
+                        first_problem = first_problem or item
+                    else:
+                        usable = True
+                    yield item
+            except WrongFile as error:
+                if not source.in_collection:
+                    raise Invalid(f"{source.name}: {error}.") from None
+                yield (whole := SetAside(source.name, 0, str(error)))
+                first_problem = first_problem or whole
+            finally:
+                self._describe(source, rows)
+            account = rows.account
+        if not usable:
+            raise Invalid(_no_posts(self.sources.name, first_problem))
+        for role, name in self.options.columns.items():
+            if role not in self.found:
+                header = [*self.found.values(), *self.others]
+                raise Invalid(f"{self.sources.name}: {columns.no_column(role, name, header)}.")
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "name": self.sources.name,
+            "formats": sorted(self.formats),
+            "columns": self.found,
+            "other_columns": list(self.others),
+            "notes": self.notes[:100],
+        }
+
+    def _items(self, source: Source, rows: Rows) -> Iterator[Item]:
+        usable, bad = False, 0
+        for line, record in self._records(source):
+            items = [record] if isinstance(record, BadRow) else rows.convert(record)
+            self.not_posts += not items
+            for item in items:
+                if not isinstance(item, BadRow):
+                    usable = True
+                    yield item
+                elif not usable and (bad := bad + 1) >= _PATIENCE:
+                    raise WrongFile(f"none of the first {bad:,} rows can be read (line {line}: {item})")
+                else:
+                    yield SetAside(source.name, line, printable(str(item)), printable(item.content[:2000]).strip())
+
+    def _records(self, source: Source) -> Iterator[Line]:
+        return files.records(source, columns.wanted(self.options.columns), self.options.encoding)
+
+    def _order(self, name: str, value: str) -> bool:
+        """Settle whether 01/02/2024 has the day first, by looking through its file for a date that shows it."""
+        if self.options.date_order:
+            return self.options.date_order == "dmy"
+        if name not in self._day_first:
+            shown = next((order for order in map(dates.settles_order, self._dates(name)) if order is not None), None)
+            if shown is None:
+                raise Invalid(f"{name}: {dates.unclear(value)}.")
+            self._day_first[name] = shown
+        return self._day_first[name]
+
+    def _dates(self, name: str) -> Iterator[object]:
+        rows = Rows(self.options.columns)
+        for source in Sources(self.path, self.sources.name):
+            for _, record in self._records(source) if source.name == name else ():
+                try:
+                    flat = [] if isinstance(record, BadRow) else rows.flatten(record)
+                    yield from (row.get(rows.columns(row).date or "") for row in flat if isinstance(row, dict))
+                except BadRow:
+                    continue
+
+    def _describe(self, source: Source, rows: Rows) -> None:
+        self.formats |= rows.formats
+        for shape in rows.shapes.values():
+            if shape.text is not None:
+                roles = {role: getattr(shape, role) for role in ("text", "id", "date", "author", "label", "lang")}
+                self.found = {role: printable(name) for role, name in roles.items() if name} | self.found
+                self.others.update(dict.fromkeys(map(printable, shape.others)))
+        doubts = [f"{count:,} rows {doubt}" for doubt, count in rows.doubts.items()]
+        self.notes += [printable(f"{source.name}: {note}") for note in (*source.notes, *doubts)]
+
+
+def printable(text: str) -> str:
+    """Make a piece of a bad row safe to store and show."""
+    return text.encode(errors="replace").decode().replace("\0", "")
+
+
+def _no_posts(name: str, problem: SetAside | None) -> str:
+    if problem is None:
+        return f"{name} holds no posts."
+    where = f"{problem.file}, line {problem.line}" if problem.line else problem.file
+    return f"No posts can be read from {where}: {problem.reason}."

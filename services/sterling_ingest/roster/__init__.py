@@ -1,0 +1,1 @@
+"""Rosters of politicians, and finding their mentions in posts."""

@@ -1,0 +1,105 @@
+"""A politician: names, accounts and parties."""
+
+import re
+import unicodedata
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+PARTICLES = frozenset(
+    [
+        "van",
+        "de",
+        "der",
+        "den",
+        "het",
+        "t",
+        "ten",
+        "ter",
+        "te",
+        "op",
+        "in",
+        "aan",
+        "von",
+        "vom",
+        "zu",
+        "zur",
+        "du",
+        "des",
+        "la",
+        "le",
+        "di",
+        "da",
+        "del",
+        "della",
+        "dos",
+        "das",
+        "do",
+        "el",
+        "al",
+        "bin",
+        "ibn",
+        "af",
+        "av",
+        "vd",
+    ]
+)
+_MARKS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\ufe0f]")
+_UNDECOMPOSED = str.maketrans("ıøłđðıİØŁĐ", "iolddiIOLD")
+WORD = re.compile(r"[^\W_]+")
+
+
+def unaccented(text: str) -> str:
+    """Drop accents, so that Gundogan finds Gündoğan and the other way round."""
+    if text.isascii():
+        return text
+    text = _MARKS.sub("", unicodedata.normalize("NFKD", text))
+    return text.translate(_UNDECOMPOSED) if re.search("[ıøłđðØŁĐ]", text) else text
+
+
+def words(text: str) -> tuple[str, ...]:
+    return tuple(WORD.findall(unaccented(text).casefold()))
+
+
+def last_name(name: str) -> str:
+    """The family name with its particles, or nothing for a name of one word."""
+    parts = name.split()
+    start = next((i for i, part in enumerate(parts[1:-1], 1) if part.lower().strip("'’") in PARTICLES), len(parts) - 1)
+    return " ".join(parts[start:]) if start > 0 else ""
+
+
+@dataclass(frozen=True)
+class Dated:
+    """A handle, account id or party, with the first and last day on which it holds."""
+
+    value: str
+    since: str | None = None
+    until: str | None = None
+    platform: str | None = None
+
+    def holds(self, moment: str | None) -> bool:
+        return moment is None or (self.since or "") <= moment[:10] <= (self.until or "9")
+
+
+@dataclass
+class Politician:
+    name: str
+    full_names: list[str] = field(default_factory=list)  # the name and its aliases; none if the roster has no names
+    last_name: str = ""
+    handles: list[Dated] = field(default_factory=list)
+    account_ids: list[Dated] = field(default_factory=list)
+    parties: list[Dated] = field(default_factory=list)  # oldest first
+    extra: dict[str, Any] = field(default_factory=dict)
+    id: int = 0
+
+    def party(self, moment: str | None = None) -> str | None:
+        """The party on that day, or the latest for a post without a date."""
+        return next((party.value for party in reversed(self.parties) if party.holds(moment)), None)
+
+    def to_row(self) -> dict[str, Any]:
+        profile = {key: value for key, value in asdict(self).items() if key not in ("name", "extra", "id")}
+        return {"name": self.name, "party": self.party(), "extra": self.extra, "profile": profile}
+
+    @classmethod
+    def from_row(cls, row: Any) -> "Politician":
+        dated = {key: [Dated(**each) for each in row.profile[key]] for key in ("handles", "account_ids", "parties")}
+        return cls(row.name, extra=row.extra, id=row.id, **row.profile | dated)

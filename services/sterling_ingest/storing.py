@@ -1,0 +1,105 @@
+"""Appends posts to a pool: leaves out duplicates and what was erased, gives out ids and keys, records mentions."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection
+
+from sterling.store import erasure, pools, rosters
+from sterling.store.db import Row
+from sterling_ingest import erasing, values
+from sterling_ingest.items import Post
+from sterling_ingest.roster.matching import Matcher
+from sterling_ingest.roster.people import Politician
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows that are ready to insert, so that the transaction does nothing else."""
+
+    posts: list[tuple[Any, ...]]
+    mentions: list[tuple[Any, ...]]
+
+    def write(self, conn: Connection) -> None:
+        pools.append(conn, self.posts)
+        rosters.add_mentions(conn, self.mentions)
+
+
+class Mentions:
+    """A stored roster, ready to give rows for the `mentions` table."""
+
+    def __init__(self, conn: Connection, roster_id: int | None) -> None:
+        self.roster_id = roster_id
+        self.politicians = [Politician.from_row(row) for row in rosters.members(conn, roster_id)]
+        self.matcher = Matcher(self.politicians)
+
+    def rows(self, keyed: Iterable[tuple[int, Post | Row]]) -> list[tuple[Any, ...]]:
+        find = self.matcher.find
+        return [
+            (self.roster_id, key, person.id, method, person.party(post.created_at), ambiguous)
+            for key, post in (keyed if self.politicians else ())
+            for person, method, ambiguous in find(post.text, post.created_at, post.platform, post.accounts)
+        ]
+
+
+class Appender:
+    """Prepares batches above the pool's `last_key`. Each must be written before the next is prepared."""
+
+    def __init__(self, pool: Row, mentions: Mentions) -> None:
+        self.pool, self.mentions = pool, mentions
+        self.last_key: int = pool.last_key
+        self.tally: Counter[str] = Counter()
+
+    def prepare(self, conn: Connection, posts: Sequence[Post]) -> Batch:
+        allowed = erasing.not_erased(conn, self.pool.name, posts) if erasure.any_buried(conn) else posts
+        ids = [post.id for post in allowed]
+        taken: dict[str, Any] = pools.holders(conn, self.pool.id, ids)
+        if taken:
+            suffixed = [_suffixed(post) for post in allowed if post.id in taken and not _same(post, taken[post.id])]
+            taken |= pools.holders(conn, self.pool.id, suffixed)
+        new = [post for post in allowed if claim_id(post, taken)]
+        renamed = sum(post.id != original for post, original in zip(allowed, ids, strict=True))
+        self.tally.update(
+            stored=len(new), duplicates=len(allowed) - len(new), blocked=len(posts) - len(allowed), renamed=renamed
+        )
+        keyed = list(enumerate(new, self.last_key + 1))
+        self.last_key += len(new)
+        return Batch([_row(key, self.pool.id, post) for key, post in keyed], self.mentions.rows(keyed))
+
+
+def claim_id(post: Post, taken: dict[str, Any]) -> bool:
+    """Enter a post under an id of its own, with a suffix if another post holds it. False for a duplicate."""
+    holder = taken.setdefault(post.id, post)
+    if holder is post:
+        return True
+    if _same(post, holder) or (suffixed := _suffixed(post)) in taken:
+        return False
+    post.id, taken[suffixed] = suffixed, post
+    return True
+
+
+def _same(post: Post, holder: Any) -> bool:
+    """Row 1 of two files may both say "yes". They are different posts if their authors or days differ."""
+    if post.text_hash != holder.text_hash:
+        return False
+    authors = post.author and holder.author and post.author.lower() != holder.author.lower()
+    days = post.created_at and holder.created_at and post.created_at[:10] != holder.created_at[:10]
+    return not (authors or days) or values.is_worldwide(post.id)
+
+
+def _suffixed(post: Post) -> str:
+    """Made from the content, so that the post is found again when its file is."""
+    who = "" if values.is_worldwide(post.id) else f"{(post.author or '').lower()} {(post.created_at or '')[:10]}"
+    return f"{post.id}~{values.digest(f'{post.text_hash} {who}') & 0xFFFFFFFF:08x}"
+
+
+def _row(key: int, pool_id: int, post: Post) -> tuple[Any, ...]:
+    """In the order of `pools.POST_COLUMNS`."""
+    labels = None if post.labels is None else orjson.dumps(post.labels).decode()
+    return (
+        key, pool_id, post.id, post.source_id, post.text, post.text_hash, post.created_at, post.author, post.author_id,
+        post.lang, post.platform, post.accounts, post.is_retweet, labels, post.extra,
+    )  # fmt: skip

@@ -1,0 +1,19 @@
+"""The ingest service's jobs."""
+
+from typing import Any
+
+from sterling.store import pools
+from sterling.worker import Handler, Job
+from sterling_ingest import erasing, importing, inspecting
+from sterling_ingest.items import Deletion
+
+
+def erase(job: Job) -> dict[str, Any]:
+    with job.db.read() as conn:
+        pool = pools.get(conn, job.payload["pool_id"])
+    deletions = [Deletion(post=post) for post in job.payload["posts"]]
+    deletions += [Deletion(author=author) for author in job.payload["authors"]]
+    return {"erased": erasing.erase(job.db, job.write, pool, deletions)}
+
+
+HANDLERS: dict[str, Handler] = {"import": importing.run, "preview": inspecting.preview, "erase": erase}

@@ -1,0 +1,74 @@
+"""Taking posts out of the database for good. Their rows stay, empty, so that spend and audit counts hold."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from sterling.store import bulk, pools
+from sterling.store.db import Row, insert
+from sterling.store.tables import pools as tables
+from sterling.store.tables.pools import mentions, posts, set_aside, tombstones
+
+_FOUND = sa.select(
+    posts.c.key, posts.c.pool_id, posts.c.source_id, posts.c.text, posts.c.text_hash, posts.c.author, posts.c.author_id
+).where(posts.c.text.is_not(None))
+
+
+def with_ids(conn: Connection, pool_id: int, ids: Sequence[str], *, suffixed: Sequence[str] = ()) -> list[Row]:
+    """The posts with these ids, and those that were given a suffix because one of `suffixed` was taken."""
+    mine = _FOUND.where(posts.c.pool_id == pool_id)
+    found = list(conn.execute(mine.where(bulk.among(conn, posts.c.post_id, ids))))
+    for taken in suffixed:  # a suffix is a tilde and 8 hex digits
+        versions = mine.where(posts.c.post_id.between(f"{taken}~00000000", f"{taken}~ffffffff"))
+        found += conn.execute(versions.where(posts.c.source_id == taken))
+    return found
+
+
+def by_authors(conn: Connection, keys: range, authors: Sequence[str]) -> Sequence[Row]:
+    """The posts by these authors, who are given by name in lower case or by id. Reads the whole range of keys."""
+    name = sa.func.lower(sa.func.ltrim(posts.c.author, "@"), type_=sa.Text)
+    theirs = bulk.among(conn, name, authors) | bulk.among(conn, posts.c.author_id, authors)
+    return conn.execute(_FOUND.where(posts.c.key.between(keys.start, keys.stop - 1), theirs)).all()
+
+
+def with_texts(conn: Connection, text_hashes: Sequence[int]) -> list[Row]:
+    """The posts of any pool, labelled files included, that have one of these texts."""
+    same = _FOUND.where(bulk.among(conn, posts.c.text_hash, text_hashes))
+    every_pool = conn.scalars(sa.select(tables.pools.c.id)).all()
+    return list(conn.execute(same.where(bulk.among(conn, posts.c.pool_id, every_pool))))
+
+
+def blank(conn: Connection, found: Iterable[Row]) -> None:
+    """Empty these posts, drop their mentions, and correct their pools' counts."""
+    by_pool = defaultdict(list)
+    for post in found:
+        by_pool[post.pool_id].append(post.key)
+    if conn.dialect.name == "sqlite":
+        conn.exec_driver_sql("PRAGMA secure_delete=ON")  # or the text would stay in the file's free space
+    for pool_id, keys in sorted(by_pool.items()):
+        pool = pools.get(conn, pool_id, lock=True)
+        gone = pools.count(conn, pool.roster_id, [key for key in keys if key <= pool.last_key])
+        pools.publish(conn, pool_id, {kind: -number for kind, number in gone.items()})
+        nothing = dict.fromkeys(("text", "author", "author_id", "accounts", "labels", "extra"))
+        conn.execute(posts.update().where(bulk.among(conn, posts.c.key, keys)).values(nothing))
+        theirs = bulk.among(conn, mentions.c.post_key, keys)
+        conn.execute(mentions.delete().where(mentions.c.roster_id == pool.roster_id, theirs))
+        # A row that could not be read may be a copy of anything.
+        conn.execute(
+            set_aside.update().where(set_aside.c.pool_id == pool_id, set_aside.c.content != "").values(content="")
+        )
+
+
+def bury(conn: Connection, digests: Iterable[int]) -> None:
+    if rows := [{"digest": digest} for digest in sorted(digests)]:
+        conn.execute(insert(conn, tombstones).on_conflict_do_nothing(), rows)
+
+
+def any_buried(conn: Connection) -> bool:
+    return conn.scalar(tombstones.select().limit(1)) is not None
+
+
+def buried(conn: Connection, digests: Sequence[int]) -> set[int]:
+    return set(conn.scalars(tombstones.select().where(bulk.among(conn, tombstones.c.digest, digests))))
