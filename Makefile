@@ -36,7 +36,7 @@ test: lint ## All of lint, then every test, on real Postgres, Redis and Chromium
 
 soak: .venv/.dev ## Run campaigns through 100 random faults
 	sh infra/test-programs.sh
-	STERLING_TEST_FAULTS=100 $(BIN)/pytest -s tests/integration/test_faults.py -k random_faults
+	$(BIN)/pytest -s -m soak
 
 constraints: ## Record the versions in .venv as the tested ones
 	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools | sed 's/+cpu$$//' >constraints.txt

@@ -5,11 +5,21 @@ import sys
 import click
 
 from sterling.core.errors import SterlingError
-from sterling_cli import campaigns, pools, results, serve
+from sterling_cli import campaigns, demo, operate, pools, results, serve
 from sterling_cli.simulation.command import simulate
 
 
-@click.group(commands=[*serve.COMMANDS, *pools.COMMANDS, *campaigns.COMMANDS, *results.COMMANDS, simulate])
+@click.group(
+    commands=[
+        *serve.COMMANDS,
+        *demo.COMMANDS,
+        *operate.COMMANDS,
+        *pools.COMMANDS,
+        *campaigns.COMMANDS,
+        *results.COMMANDS,
+        simulate,
+    ]
+)
 @click.version_option(package_name="sterling-labels")
 def cli() -> None:
     """Label a large pool of posts from a small budget of answers.

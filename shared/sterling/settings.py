@@ -12,7 +12,10 @@ from sterling.core.errors import Invalid
 def _variable(name: str, default: str = "") -> str:
     """STERLING_<name>, or the content of the file that STERLING_<name>_FILE names."""
     if file := os.environ.get(f"STERLING_{name}_FILE"):
-        return Path(file).read_text().strip()
+        try:
+            return Path(file).read_text().strip()
+        except OSError as error:
+            raise Invalid(f"Cannot read {file} ({error.strerror}), which STERLING_{name}_FILE names.") from error
     return os.environ.get(f"STERLING_{name}") or default
 
 
@@ -27,8 +30,8 @@ class Settings:
     public_url: str = "http://127.0.0.1:8400"
 
     @classmethod
-    def from_env(cls) -> "Settings":
-        data = Path(_variable("DATA", "data")).resolve()
+    def from_env(cls, data: Path | None = None) -> "Settings":
+        data = (data or Path(_variable("DATA", "data"))).resolve()
         return cls(
             data=data,
             database_url=_variable("DATABASE_URL", f"sqlite:///{data / 'sterling.db'}"),
@@ -38,6 +41,14 @@ class Settings:
             bind=_variable("BIND", cls.bind),
             public_url=_variable("PUBLIC_URL", cls.public_url),
         )
+
+    def require_data(self) -> None:
+        """For commands that must not make a new, empty project out of a mistyped folder."""
+        if self.database_url.startswith("sqlite") and not Path(self.database_url.removeprefix("sqlite:///")).is_file():
+            raise Invalid(
+                f"There is no Sterling data in {self.data}. Name the folder with --data or, under Docker, "
+                "run this command after `docker compose exec coordinator`."
+            )
 
 
 def prepare_folder(folder: Path) -> None:
@@ -68,6 +79,8 @@ def resolve_model(name: str) -> str:
 def cpu_count() -> int:
     """Threads for number crunching: STERLING_THREADS, or the cores that this process and its container may use."""
     if threads := _variable("THREADS"):
+        if not threads.isdecimal() or not int(threads):
+            raise Invalid(f"STERLING_THREADS must be a whole number above 0, not {threads!r}.")
         return int(threads)
     from joblib import cpu_count as usable_cores  # slow to import, and only the model services have it
 

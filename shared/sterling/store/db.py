@@ -56,6 +56,12 @@ class Database:
             yield conn
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A read in which every statement sees the same moment: that of the first."""
+        with self.read() as conn:
+            yield conn if self.is_sqlite else conn.execution_options(isolation_level="REPEATABLE READ")
+
+    @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that commits when the block ends. SQLite has one writer, so keep it near 50 ms."""
         with self.engine.begin() as conn:
@@ -69,6 +75,10 @@ class Database:
         """Bring the schema up to date. Of several services that start together, one does the work."""
         with self.write() as conn:
             upgrade(conn)
+
+
+def revision(conn: Connection) -> str:
+    return str(conn.exec_driver_sql("SELECT version_num FROM alembic_version").scalar_one())
 
 
 def upgrade(conn: Connection, revision: str = "head") -> None:
