@@ -56,6 +56,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("key"),
         sa.UniqueConstraint("pool_id", "post_id"),
     )
+    op.create_index(
+        "ix_posts_key",
+        "posts",
+        ["key"],
+        unique=False,
+        postgresql_where=sa.text("text IS NULL"),
+        sqlite_where=sa.text("text IS NULL"),
+    )
     op.create_index("ix_posts_pool_id_text_hash", "posts", ["pool_id", "text_hash"], unique=False)
     op.create_table(
         "secrets",
