@@ -162,27 +162,61 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer, nullable=False),
         sa.Column("user_id", sa.Integer, nullable=False),
         sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("parent_id", sa.Integer, nullable=True),
+        sa.Column("expires_at", sa.Double, nullable=True),
         sa.Column("created_at", sa.Double, nullable=False),
+        sa.ForeignKeyConstraint(["parent_id"], ["tokens.id"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("digest"),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "annotations",
         sa.Column("id", sa.Integer, nullable=False),
         sa.Column("campaign_id", sa.Integer, nullable=False),
+        sa.Column("text_hash", Int64, nullable=False),
         sa.Column("post_key", Int64, nullable=False),
         sa.Column("user_id", sa.Integer, nullable=False),
         sa.Column("labels", sa.JSON, nullable=True),
+        sa.Column("kind", sa.Text, nullable=False),
         sa.Column("confidence", sa.Integer, nullable=True),
         sa.Column("note", sa.Text, nullable=True),
+        sa.Column("codebook", sa.Integer, nullable=False),
         sa.Column("current", sa.Boolean, nullable=False),
         sa.Column("created_at", sa.Double, nullable=False),
         sa.ForeignKeyConstraint(["campaign_id"], ["campaigns.id"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("ix_annotations_campaign_id_post_key", "annotations", ["campaign_id", "post_key"], unique=False)
+    op.create_index(
+        "ix_annotations_campaign_id_kind_current_user_id",
+        "annotations",
+        ["campaign_id", "kind", "current", "user_id"],
+        unique=False,
+    )
+    op.create_index("ix_annotations_campaign_id_text_hash", "annotations", ["campaign_id", "text_hash"], unique=False)
+    op.create_index(
+        "ix_annotations_campaign_id_text_hash_user_id",
+        "annotations",
+        ["campaign_id", "text_hash", "user_id"],
+        unique=True,
+        postgresql_where=sa.text("current"),
+        sqlite_where=sa.text("current"),
+    )
+    op.create_table(
+        "codebooks",
+        sa.Column("campaign_id", sa.Integer, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("labels", sa.JSON, nullable=False),
+        sa.Column("change", sa.Text, nullable=False),
+        sa.Column("user_id", sa.Integer, nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.ForeignKeyConstraint(["campaign_id"], ["campaigns.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
+        sa.PrimaryKeyConstraint("campaign_id", "version"),
+    )
     op.create_table(
         "gold",
         sa.Column("id", sa.Integer, nullable=False),
@@ -199,15 +233,15 @@ def upgrade() -> None:
     op.create_table(
         "items",
         sa.Column("campaign_id", sa.Integer, nullable=False),
-        sa.Column("post_key", Int64, nullable=False),
         sa.Column("text_hash", Int64, nullable=False),
+        sa.Column("post_key", Int64, nullable=False),
         sa.Column("purpose", sa.Text, nullable=False),
         sa.Column("round_id", sa.Integer, nullable=True),
         sa.Column("rank", sa.Integer, nullable=False),
         sa.Column("handed", sa.Boolean, nullable=False),
         sa.Column("open", sa.Boolean, nullable=False),
         sa.ForeignKeyConstraint(["campaign_id"], ["campaigns.id"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("campaign_id", "post_key"),
+        sa.PrimaryKeyConstraint("campaign_id", "text_hash"),
     )
     op.create_index("ix_items_campaign_id_open_rank", "items", ["campaign_id", "open", "rank"], unique=False)
     op.create_index("ix_items_round_id", "items", ["round_id"], unique=False)
@@ -248,12 +282,20 @@ def upgrade() -> None:
     op.create_table(
         "leases",
         sa.Column("campaign_id", sa.Integer, nullable=False),
-        sa.Column("post_key", Int64, nullable=False),
+        sa.Column("text_hash", Int64, nullable=False),
         sa.Column("user_id", sa.Integer, nullable=False),
         sa.Column("expires_at", sa.Double, nullable=False),
         sa.ForeignKeyConstraint(["campaign_id"], ["campaigns.id"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("campaign_id", "post_key", "user_id"),
+        sa.PrimaryKeyConstraint("campaign_id", "text_hash", "user_id"),
+    )
+    op.create_table(
+        "members",
+        sa.Column("user_id", sa.Integer, nullable=False),
+        sa.Column("campaign_id", sa.Integer, nullable=False),
+        sa.ForeignKeyConstraint(["campaign_id"], ["campaigns.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("user_id", "campaign_id"),
     )
     op.create_table(
         "models",
@@ -290,6 +332,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("campaign_id", "number"),
     )
+    op.create_table(
+        "rulings",
+        sa.Column("id", sa.Integer, nullable=False),
+        sa.Column("campaign_id", sa.Integer, nullable=False),
+        sa.Column("text_hash", Int64, nullable=False),
+        sa.Column("user_id", sa.Integer, nullable=False),
+        sa.Column("labels", sa.JSON, nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.ForeignKeyConstraint(["campaign_id"], ["campaigns.id"], ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"]),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_rulings_campaign_id_text_hash", "rulings", ["campaign_id", "text_hash"], unique=False)
     op.create_table(
         "draws",
         sa.Column("id", sa.Integer, nullable=False),
