@@ -12,6 +12,7 @@ from sterling_coordinator.api import PREFIX, Api
 from sterling_coordinator.campaigns import views as campaigns
 from sterling_coordinator.context import Context
 from sterling_coordinator.labelling import views as labelling
+from sterling_coordinator.people import views as people
 from sterling_coordinator.pools import views as pools
 from sterling_coordinator.results import views as results
 
@@ -33,7 +34,7 @@ def create_app(settings: Settings) -> Flask:
     )
     api = Api(app)
     api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
-    for module in (pools, jobs, campaigns, labelling, results):
+    for module in (pools, jobs, campaigns, labelling, people, results):
         api.register_blueprint(module.routes)
     metrics.install(app)
     app.before_request(auth.authenticate)

@@ -9,7 +9,7 @@ from sterling.core.campaign import Campaign
 from sterling.store import campaigns, models, selection, texts
 from sterling.store.db import Row
 from sterling.worker import Handler, Job
-from sterling_inference import rounds, sample
+from sterling_inference import assist, rounds, sample
 from sterling_inference.loading import load
 from sterling_inference.sample import run_with_progress
 
@@ -96,4 +96,5 @@ HANDLERS: dict[str, Handler] = {
     "evaluate": evaluate,
     "score": score,
     "discard": discard,
+    **assist.HANDLERS,
 }

@@ -1,8 +1,8 @@
 """The Python client. The `sterling` command is built on it."""
 
-from sterling.client.campaigns import CampaignsClient
 from sterling.client.results import ResultsClient
+from sterling.client.teams import TeamsClient
 
 
-class Client(CampaignsClient, ResultsClient):
+class Client(TeamsClient, ResultsClient):
     """A connection to a running Sterling."""

@@ -16,6 +16,8 @@ class Label:
     name: str
     description: str = ""
     keywords: list[str] = field(default_factory=list)
+    former: list[str] = field(default_factory=list)  # names that it had, or that labels merged into it had
+    merged: list[int] = field(default_factory=list)  # the ids of those labels
 
     @property
     def text(self) -> str:
@@ -30,6 +32,8 @@ class Progress:
     audit_reserve: int = 0  # budget that training may not spend
     spent_before: int = 0  # spend when the campaign was last reopened
     stop_reason: str | None = None
+    pilot_over: bool = False
+    codebook_version: int = 1
     preloaded: int = 0  # posts in the gold and source files
     encoder: dict[str, Any] | None = None  # name, device, onnx (artifact), adapt
     adapted: str | None = None  # artifact
@@ -65,6 +69,10 @@ class Campaign:
         return "failed" if self.error else "paused" if self.paused else self.phase
 
     @property
+    def piloting(self) -> bool:
+        return self.phase == "labelling" and self.options.pilot > 0 and not self.progress.pilot_over
+
+    @property
     def snapshot(self) -> list[int]:
         """Changes whenever the campaign's posts may have."""
         return [self.last_key, self.roster_id or 0]
@@ -86,13 +94,18 @@ class Campaign:
     def label_names(self) -> list[str]:
         return [label.name for label in self.labels]
 
-    def names_of(self, ids: Iterable[int]) -> list[str]:
+    def resolve(self, ids: Iterable[int]) -> list[int]:
+        """The present ids for those in an answer, which may be of labels that have been merged since."""
         wanted = set(ids)
+        return sorted(label.id for label in self.labels if not wanted.isdisjoint((label.id, *label.merged)))
+
+    def names_of(self, ids: Iterable[int]) -> list[str]:
+        wanted = set(self.resolve(ids))
         return [label.name for label in self.labels if label.id in wanted]
 
     def ids_of(self, names: Iterable[str], mapping: Mapping[str, str] | None = None) -> list[int]:
-        """One post's labels as sorted ids. Letter case and outer spaces do not matter."""
-        known = {fold(label.name): label.id for label in self.labels}
+        """One post's labels as sorted ids. Letter case and outer spaces do not matter, and former names will do."""
+        known = {fold(name): label.id for label in self.labels for name in (*label.former, label.name)}
         renamed = {fold(old): new for old, new in (mapping or {}).items()}
         ids = set()
         for name in (renamed.get(fold(name), name) for name in names):

@@ -15,8 +15,8 @@ from sterling.core.metrics import decide
 from sterling.store.artifacts import Artifacts
 from sterling.store.db import Row
 from sterling.store.models import load_arrays
+from sterling.store.tables.answers import items
 from sterling.store.tables.audits import draws
-from sterling.store.tables.campaigns import items
 
 
 class ScoredPosts:

@@ -15,7 +15,7 @@ from sterling.core.campaign import Campaign
 from sterling.core.intervals import Array
 from sterling.store.db import Row
 from sterling.store.selection import counted_mentions, first_key, selected, selected_by_hash
-from sterling.store.tables.campaigns import annotations, gold, items
+from sterling.store.tables.answers import annotations, gold, items
 from sterling.store.tables.people import users
 from sterling.store.tables.pools import mentions, politicians, pools, posts
 
@@ -96,7 +96,7 @@ def page(conn: Connection, campaign: Campaign, low: int, high: int) -> Sequence[
 
 def answers(conn: Connection, campaign: Campaign) -> Sequence[Row]:
     """Every annotator's present answer or skip, oldest first, without those on erased posts."""
-    asked = (items.c.campaign_id == campaign.id) & (items.c.post_key == annotations.c.post_key)
+    asked = (items.c.campaign_id == campaign.id) & (items.c.text_hash == annotations.c.text_hash)
     query = (
         sa.select(posts.c.post_id, posts.c.text, users.c.name, items.c.purpose)
         .add_columns(*annotations.c["labels", "confidence", "note", "created_at"])

@@ -1,13 +1,14 @@
 """Gold labels: one for each text that people have answered, shared by its exact copies."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from sterling.core.campaign import TRAINING_PURPOSES, Campaign
+from sterling.core.errors import NotFound
 from sterling.store.db import Row, insert
-from sterling.store.tables.campaigns import gold
+from sterling.store.tables.answers import gold, items
 
 
 def put(conn: Connection, campaign: Campaign, rows: Iterable[tuple[int, int, list[int], str]]) -> None:
@@ -18,6 +19,18 @@ def put(conn: Connection, campaign: Campaign, rows: Iterable[tuple[int, int, lis
         upsert = new.on_conflict_do_update(["campaign_id", "text_hash"], set_={"labels": new.excluded.labels})
         conn.execute(upsert, values)
         campaign.revision += 1
+
+
+def remove(conn: Connection, campaign: Campaign, hashes: Collection[int]) -> None:
+    if hashes:
+        conn.execute(gold.delete().where(gold.c.campaign_id == campaign.id, gold.c.text_hash.in_(hashes)))
+        campaign.revision += 1
+
+
+def get(conn: Connection, campaign: Campaign, gold_id: int) -> Row:
+    if row := conn.execute(gold.select().where(gold.c.campaign_id == campaign.id, gold.c.id == gold_id)).first():
+        return row
+    raise NotFound(f"The campaign has no gold label {gold_id}. Its answer may have been withdrawn.")
 
 
 def every(conn: Connection, campaign: Campaign) -> Sequence[Row]:
@@ -47,6 +60,7 @@ def class_counts(conn: Connection, campaign: Campaign, answered: int | None = No
 
 def release_for_training(conn: Connection, campaign: Campaign) -> None:
     """Let later models learn from the labels that judged the frozen one."""
-    judging = gold.c.campaign_id == campaign.id, gold.c.purpose.in_(("audit", "check"))
-    conn.execute(gold.update().where(*judging).values(purpose="train"))
+    for table in (gold, items):
+        judging = table.c.campaign_id == campaign.id, table.c.purpose.in_(("audit", "check"))
+        conn.execute(table.update().where(*judging).values(purpose="train"))
     campaign.revision += 1

@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 
 from sterling.core.campaign import Campaign
 from sterling.store.db import Row, insert
-from sterling.store.tables.campaigns import annotations, gold, items, leases, rounds
+from sterling.store.tables.answers import annotations, gold, items, leases
+from sterling.store.tables.campaigns import rounds
 from sterling.store.tables.pools import posts
 
 
@@ -22,7 +23,7 @@ class Spend:
 
 def paid(campaign: Campaign) -> sa.ColumnElement[bool]:
     """The rows of `annotations` that count against the budget."""
-    return sa.and_(annotations.c.campaign_id == campaign.id, annotations.c.current, annotations.c.labels.is_not(None))
+    return sa.and_(annotations.c.campaign_id == campaign.id, annotations.c.kind == "paid", annotations.c.current)
 
 
 def spend(conn: Connection, campaign: Campaign) -> Spend:
@@ -36,15 +37,29 @@ def add(
 ) -> None:
     """Queue each (post_key, text_hash), to be handed out in that order after what is already waiting."""
     last = conn.scalar(sa.select(sa.func.max(items.c.rank)).where(items.c.campaign_id == campaign.id, items.c.open))
-    shared = {"campaign_id": campaign.id, "purpose": purpose, "round_id": round_id}
+    shared = {"campaign_id": campaign.id, "purpose": purpose, "round_id": round_id, "handed": purpose == "pilot"}
     values = [
         {"post_key": key, "text_hash": text_hash, "rank": rank, **shared}
         for rank, (key, text_hash) in enumerate(picks, (last or 0) + 1)
     ]
     if values:  # a post that was skipped in training can still be drawn for an audit
         new = insert(conn, items)
-        again = {name: new.excluded[name] for name in ("purpose", "round_id", "rank", "open", "handed")}
-        conn.execute(new.on_conflict_do_update(["campaign_id", "post_key"], set_=again), values)
+        again = {name: new.excluded[name] for name in ("post_key", "purpose", "round_id", "rank", "open", "handed")}
+        conn.execute(new.on_conflict_do_update(["campaign_id", "text_hash"], set_=again), values)
+
+
+def answered(conn: Connection, campaign: Campaign, texts: Sequence[tuple[int, int]]) -> None:
+    """Close the item of each (post_key, text_hash). A post that somebody chose themselves gets one."""
+    closed = {"handed": True, "open": False}
+    new = insert(conn, items).values(campaign_id=campaign.id, purpose="train", rank=0, **closed)
+    if rows := [{"post_key": key, "text_hash": text_hash} for key, text_hash in texts]:
+        conn.execute(new.on_conflict_do_update(["campaign_id", "text_hash"], set_=closed), rows)
+
+
+def ask_again(conn: Connection, campaign: Campaign, text_hash: int) -> None:
+    conn.execute(
+        items.update().where(items.c.campaign_id == campaign.id, items.c.text_hash == text_hash).values(open=True)
+    )
 
 
 def drop_unhanded(conn: Connection, campaign: Campaign) -> None:
@@ -56,7 +71,7 @@ def close(conn: Connection, campaign: Campaign) -> None:
     """Stop asking for every post in the queue."""
     drop_unhanded(conn, campaign)
     conn.execute(items.update().where(items.c.campaign_id == campaign.id, items.c.open).values(open=False))
-    conn.execute(leases.delete().where(leases.c.campaign_id == campaign.id))
+    conn.execute(leases.update().where(leases.c.campaign_id == campaign.id).values(expires_at=0))
 
 
 def waiting(conn: Connection, campaign: Campaign, *, unhanded: bool = False) -> int:
@@ -93,7 +108,7 @@ def history(conn: Connection, campaign: Campaign) -> list[dict[str, Any]]:
     query = (
         sa.select(items.c.round_id, posts.c.post_id, *answers)
         .join_from(items, posts, posts.c.key == items.c.post_key)
-        .outerjoin(annotations, paid(campaign) & (annotations.c.post_key == items.c.post_key))
+        .outerjoin(annotations, paid(campaign) & (annotations.c.text_hash == items.c.text_hash))
         .where(items.c.campaign_id == campaign.id, items.c.handed, items.c.round_id.is_not(None))
         .group_by(items.c.round_id, items.c.rank, posts.c.post_id)
         .order_by(items.c.rank)

@@ -1,6 +1,6 @@
 """The schema. Importing this package puts every table in `metadata`."""
 
-from sterling.store.tables import audits, campaigns, jobs, people, pools
+from sterling.store.tables import answers, audits, campaigns, jobs, people, pools
 from sterling.store.tables.base import metadata
 
-__all__ = ["audits", "campaigns", "jobs", "metadata", "people", "pools"]
+__all__ = ["answers", "audits", "campaigns", "jobs", "metadata", "people", "pools"]

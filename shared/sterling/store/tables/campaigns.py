@@ -1,8 +1,8 @@
-"""Campaigns, their rounds and models, the posts they want answered, and the answers."""
+"""Campaigns, their rounds and their models."""
 
 import sqlalchemy as sa
 
-from sterling.store.tables.base import Int64, Json, created_column, id_column, metadata, owner_column
+from sterling.store.tables.base import Json, created_column, id_column, metadata, owner_column
 
 campaigns = sa.Table(
     "campaigns",
@@ -67,56 +67,4 @@ shards = sa.Table(
     sa.Column("posts", sa.Integer, nullable=False),
     sa.Column("late", sa.Boolean, nullable=False),  # scored after the audit was drawn, so outside it
     sa.Index(None, "model_id"),
-)
-
-items = sa.Table(
-    "items",
-    metadata,
-    owner_column("campaign_id", "campaigns", primary_key=True),
-    sa.Column("post_key", Int64, primary_key=True),
-    sa.Column("text_hash", Int64, nullable=False),
-    sa.Column("purpose", sa.Text, nullable=False),  # train, audit, check or benchmark
-    sa.Column("round_id", sa.Integer),
-    sa.Column("rank", sa.Integer, nullable=False),  # the lowest is handed out first
-    sa.Column("handed", sa.Boolean, nullable=False, default=False),
-    sa.Column("open", sa.Boolean, nullable=False, default=True),  # it still needs an answer
-    sa.Index(None, "campaign_id", "open", "rank"),
-    sa.Index(None, "round_id"),
-)
-
-leases = sa.Table(
-    "leases",
-    metadata,
-    owner_column("campaign_id", "campaigns", primary_key=True),
-    sa.Column("post_key", Int64, primary_key=True),
-    owner_column("user_id", "users", primary_key=True),
-    sa.Column("expires_at", sa.Double, nullable=False),
-)
-
-annotations = sa.Table(
-    "annotations",
-    metadata,
-    id_column(),
-    owner_column("campaign_id", "campaigns"),
-    sa.Column("post_key", Int64, nullable=False),
-    sa.Column("user_id", sa.Integer, sa.ForeignKey("users.id"), nullable=False),
-    sa.Column("labels", Json),  # label ids; NULL for a skip, which costs nothing
-    sa.Column("confidence", sa.Integer),
-    sa.Column("note", sa.Text),
-    sa.Column("current", sa.Boolean, nullable=False, default=True),  # false once changed or withdrawn
-    created_column(),
-    sa.Index(None, "campaign_id", "post_key"),
-)
-
-gold = sa.Table(
-    "gold",
-    metadata,
-    id_column(),
-    owner_column("campaign_id", "campaigns"),
-    sa.Column("text_hash", Int64, nullable=False),  # exact copies share one gold label
-    sa.Column("post_key", Int64, nullable=False),  # the post that was answered; for `given`, in the labelled file
-    sa.Column("labels", Json, nullable=False),  # label ids
-    sa.Column("purpose", sa.Text, nullable=False),  # the item's, or `given` for a label from a file
-    sa.UniqueConstraint("campaign_id", "text_hash"),
-    sqlite_autoincrement=True,
 )

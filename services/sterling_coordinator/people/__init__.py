@@ -1,0 +1,1 @@
+"""Who may use Sterling: invitations, roles and tokens."""

@@ -1,0 +1,47 @@
+"""Finding posts to show to people. They come as (key, post_id, text, text_hash)."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from sterling.core.campaign import Campaign
+from sterling.store import leases, selection
+from sterling.store.db import Row
+from sterling.store.tables.answers import gold
+from sterling.store.tables.pools import mentions, politicians, posts
+
+_POSTS = sa.select(*posts.c["key", "post_id", "text", "text_hash"]).where(posts.c.text.is_not(None))
+
+
+def _unlabelled(campaign: Campaign) -> sa.ColumnElement[bool]:
+    answered = sa.exists().where(gold.c.campaign_id == campaign.id, gold.c.text_hash == posts.c.text_hash)
+    return sa.and_(selection.selected(campaign), ~answered, ~leases.live(campaign, posts.c.text_hash))
+
+
+def containing(
+    conn: Connection, campaign: Campaign, terms: Sequence[str], keys: tuple[int, int], limit: int
+) -> Sequence[Row]:
+    """Posts in a range of keys that contain every term, and that nobody has labelled or holds."""
+    query = _POSTS.where(posts.c.key.between(*keys))
+    for term in terms:
+        if conn.dialect.name == "sqlite":  # its LIKE ignores case, but only for ASCII
+            forms = {term} if term.isascii() else {term, term.lower(), term.upper(), term.capitalize(), term.title()}
+            query = query.where(sa.or_(*(posts.c.text.contains(form, autoescape=True) for form in forms)))
+        else:
+            query = query.where(posts.c.text.icontains(term, autoescape=True))
+    return conn.execute(query.where(_unlabelled(campaign)).order_by(posts.c.key).limit(limit)).all()
+
+
+def by_key(conn: Connection, keys: Sequence[int], unlabelled_in: Campaign | None = None) -> list[Row]:
+    """In the order given. Erased posts are left out."""
+    query = _POSTS.where(posts.c.key.in_(keys), _unlabelled(unlabelled_in) if unlabelled_in else sa.true())
+    found = {post.key: post for post in conn.execute(query)}
+    return [found[key] for key in keys if key in found]
+
+
+def mentioned(conn: Connection, campaign: Campaign, keys: Sequence[int]) -> Sequence[Row]:
+    """The (post_key, name, profile) of each politician that these posts mention."""
+    query = sa.select(mentions.c.post_key, *politicians.c["name", "profile"])
+    joined = query.join_from(mentions, politicians, politicians.c.id == mentions.c.politician_id)
+    return conn.execute(joined.where(selection.counted_mentions(campaign), mentions.c.post_key.in_(keys))).all()
