@@ -19,7 +19,7 @@ from sterling.core.estimates import Audit, Shares, Wave
 from sterling.core.intervals import Groups
 from sterling.core.politicians import Politicians
 
-MODELS = [("tweeteval_offensive", "offensive"), ("goemotions", "curiosity"), ("goemotions", "gratitude")]
+MODELS = [("tweeteval_offensive", "offensive"), *(("goemotions", label) for label in ("admiration", "gratitude"))]
 SHARES, SIZES, SCENARIOS = (0.01, 0.05, 0.3), (100, 400), ("plain", "viral", "top-up", "compare")
 AUDITS_PER_DESIGN = 20
 TARGET = 0.9
@@ -102,7 +102,11 @@ def interval_cell(pool, size, scenario, count, rng, held_out=300) -> dict[str, f
 
 
 def precision_cell(pool, size, count, rng) -> dict[str, float]:
-    """A user exports at 0.9, and buys the check that is offered for the rare label. Broken: either label falls short."""
+    """A user exports at 0.9, and buys the check that is offered for the rare label.
+
+    Broken: either label's silver rows fall short. Yield: the posts above the threshold, as a part of those above the
+    best possible one, with a refusal counted as none.
+    """
     order = np.argsort(-pool.probs[:, 0])
     ranked = [order[pool.probs[order, 0] >= 0.5], order[pool.probs[order, 0] < 0.5][::-1]]
     attained = np.cumsum(pool.truth[ranked[0], 0]) >= TARGET * np.arange(1, len(ranked[0]) + 1)
@@ -116,7 +120,7 @@ def precision_cell(pool, size, count, rng) -> dict[str, float]:
         posts = guarantee.Candidates(pool.probs[rows, label], known, known & pool.truth[rows, label])
         rate = sampling.rates(wave.stratum, wave.drawn)[rows]
         cut = guarantee.threshold(posts, drawn[drawn >= 0], rate, TARGET, risk / 2, int(rng.integers(1 << 30)))
-        return rows[:0] if cut is None else rows[(posts.score >= cut) & ~known]
+        return rows[:0] if cut is None else rows[posts.score >= cut]
 
     for audit, wave in audits(pool, size, "plain", count, rng):
         paid = np.zeros(len(pool.answers), bool)
@@ -131,8 +135,8 @@ def precision_cell(pool, size, count, rng) -> dict[str, float]:
         check = buy(pool, sampling.uniform(pool.text, eligible, paid, plan.size), paid, plan.size, rng)
         evidence = (wave, guarantee.AUDIT_RISK), (check, guarantee.CHECK_RISK)
         kept = max((promised(0, source, paid, risk) for source, risk in evidence), key=len)
-        sets = [(alone[0], 0), (alone[1], 1), (kept, 0)]
-        broken = any(len(rows) and pool.truth[rows, label].mean() < TARGET for rows, label in sets)
+        silver = [(rows[~paid[pool.text[rows]]], label) for rows, label in ((alone[0], 0), (alone[1], 1), (kept, 0))]
+        broken = any(len(rows) and pool.truth[rows, label].mean() < TARGET for rows, label in silver)
         runs.append([broken, not len(alone[0]), not len(kept), len(kept) / max(best, 1), plan.size])
     names = "broken", "audit refuses", "check refuses", "yield", "check size"
     return {"best": best} | dict(zip(names, np.mean(runs, axis=0), strict=True))

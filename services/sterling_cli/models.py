@@ -9,6 +9,7 @@ import click
 from sterling.client.base import Json
 from sterling.core.errors import Invalid
 from sterling_cli.common import connect, prints, progress_bar
+from sterling_cli.pools import ROLES, reading_options, say
 
 BATCH = 1024
 
@@ -31,9 +32,9 @@ def download(name: str, folder: Path) -> Json:
 @click.command()
 @click.argument("folder", metavar="MODEL_FOLDER", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("file", type=click.Path(exists=True, path_type=Path))
-@click.option("--text-column", help="The column that holds the text, if it has an unusual name.")
+@reading_options
 @click.option("--json", "as_json", is_flag=True, expose_value=False, help="The output is always JSON Lines.")
-def predict(folder: Path, file: Path, text_column: str | None) -> None:
+def predict(folder: Path, file: Path, date_order: str | None, encoding: str | None, **named: str | None) -> None:
     """Label a file with a downloaded model, one JSON line per post. It needs no server."""
     from sterling.core.cleaning import clean
     from sterling_inference.runtime import Model
@@ -46,12 +47,13 @@ def predict(folder: Path, file: Path, text_column: str | None) -> None:
             raise Invalid(f"{folder} is not a model from `sterling model download`: it has no {part}.")
     preset = json.loads((folder / "cleaning.json").read_text(encoding="utf-8"))["preset"]
     # Dates play no part in scoring, so an unclear order of day and month is no reason to refuse a file.
-    items = iter(Reader(file, Options({"text": text_column} if text_column else {}, date_order="dmy")))
+    columns = {role: name for role in ROLES if (name := named[f"{role}_column"])}
+    items = iter(Reader(file, Options(columns, date_order or "dmy", encoding)))
     classifier, done = None, 0
     with progress_bar() as draw:
         while batch := list(islice(items, BATCH)):
             for item in (item for item in batch if isinstance(item, SetAside)):
-                click.echo(f"Left out {item.file}, line {item.line}: {item.reason}", err=True)
+                say(f"Set aside: {item.file}, line {item.line}: {item.reason}", err=True)
             if not (posts := [item for item in batch if isinstance(item, Post)]):
                 continue
             texts = [clean(post.text, preset) for post in posts]

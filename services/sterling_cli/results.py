@@ -8,6 +8,7 @@ from sterling.client.base import Json
 from sterling.core.wording import percent, with_bounds
 from sterling_cli import models
 from sterling_cli.common import connect, prints, table
+from sterling_cli.pools import say
 
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 BY = click.option("--by", multiple=True, help="politician, party, month, or any column. Give two to cross them.")
@@ -15,7 +16,7 @@ BY = click.option("--by", multiple=True, help="politician, party, month, or any 
 
 def _say(*lines: str) -> None:
     for line in lines:
-        click.echo("".join(c if c.isprintable() else " " for c in line))
+        say(line)
 
 
 def _show_export(result: Json) -> None:

@@ -4,20 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
 
-from sterling.core.campaign import Campaign, fold
+from sterling.core.campaign import Campaign
 from sterling.core.errors import Conflict, Invalid
+from sterling.core.intervals import Array
 from sterling.store import campaigns, columns
 from sterling_coordinator.context import Context
 from sterling_coordinator.results import precision
 from sterling_coordinator.results.formats import FORMATS
 from sterling_coordinator.results.frozen import Frozen, require_model
-from sterling_coordinator.results.groups import OWN_PREFIX
+from sterling_coordinator.results.groups import OWN_PREFIX, ROSTER_PREFIX, apart
 from sterling_coordinator.results.pages import POST_COLUMNS, Page, Pages
 from sterling_coordinator.results.table import Kind, Table
 
@@ -61,7 +62,7 @@ def export(ctx: Context, name: str, wanted: Wanted) -> File:
             kept = None if wanted.min_precision is None else precision.promised(frozen, wanted.min_precision)
             pages = Pages(frozen, wanted.origin, wanted.min_confidence, kept)
             table = (_mentions if wanted.form == "mentions" else _posts)(pages, wanted.form)
-            notes = _notes(frozen) if wanted.origin != "gold" else []
+            notes = _notes(frozen, kept) if wanted.origin != "gold" else []
     chunks = FORMATS[wanted.format].write(table)
     first = next(chunks, b"")
     return File(
@@ -69,10 +70,12 @@ def export(ctx: Context, name: str, wanted: Wanted) -> File:
     )
 
 
-def _notes(frozen: Frozen) -> list[str]:
+def _notes(frozen: Frozen, kept: Array | None) -> list[str]:
     if frozen.campaign.model_id is None:
         return ["The campaign ended without a model, so only its gold labels are exported."]
     notes = []
+    if kept is not None and (lost := list(compress(frozen.campaign.label_names, ~kept.any(axis=0)))):
+        notes.append(f"The file has no silver rows for: {', '.join(lost)}. Do not count shares from it.")
     if not frozen.audited and (frozen.gold < 0).any():
         notes.append("Unaudited: the silver labels' errors are unknown, and their confidences are not calibrated.")
     if columns.any_after(frozen.conn, frozen.campaign, int(frozen.scores.keys.max(initial=0))):
@@ -81,16 +84,8 @@ def _notes(frozen: Frozen) -> list[str]:
 
 
 def _beside(taken: dict[str, Kind], names: Sequence[str], prefix: str) -> dict[str, Kind]:
-    """Add the user's own columns, with a prefix where a name is in use. Spreadsheets and R tools ignore case."""
-    added: dict[str, Kind] = {}
-    used, own = set(map(fold, taken)), set(map(fold, names))
-    for name in names:
-        free = name
-        while fold(free) in (used if free == name else used | own):
-            free = prefix + free
-        used.add(fold(free))
-        added[free] = "any"
-    return taken | added
+    own: dict[str, Kind] = dict.fromkeys(apart(taken, names, prefix), "any")
+    return taken | own
 
 
 def _posts(pages: Pages, form: str) -> Table:
@@ -145,7 +140,7 @@ def _mentions(pages: Pages, form: str) -> Table:
             *([details[who][i] if who >= 0 else None for _, who, _ in pairs] for i in range(len(posts.roster_columns))),
         ]
 
-    return Table(_beside(fixed, posts.roster_columns, "roster_"), map(batch, pages))
+    return Table(_beside(fixed, posts.roster_columns, ROSTER_PREFIX), map(batch, pages))
 
 
 def _of_rows(names: dict[str, Kind], rows: Sequence[tuple[Any, ...]]) -> Table:

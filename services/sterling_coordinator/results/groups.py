@@ -20,6 +20,7 @@ from sterling_coordinator.results.table import as_text
 MOST_GROUPS = 5000
 BLANK = "(none)"
 OWN_PREFIX = "file_"
+ROSTER_PREFIX = "roster_"
 
 
 @dataclass(frozen=True)
@@ -70,16 +71,25 @@ class Posts:
     def mentions(self) -> Mentions:
         return read_mentions(self.conn, self.campaign, self.roster, self.keys, by_party=False)
 
-    def resolve(self, name: str) -> tuple[str, str]:
-        """A column's source (roster, post or own) and exact name. Where names clash, the user's has a prefix."""
+    @cached_property
+    def _columns(self) -> dict[str, tuple[str, str]]:
+        known = {name: ("roster", name) for name in ("politician", "party") if self.roster}
+        known |= {name: ("post", name) for name in columns.POST_COLUMNS}
         own = columns.own_columns(self.conn, self.campaign)
-        known = [(column, "roster") for column in ["politician", "party", *self.roster_columns] if self.roster]
-        known += [(column, "post") for column in columns.POST_COLUMNS] + [(column, "own") for column in own]
-        for column, source in known:
-            if fold(name) in (fold(column), fold(OWN_PREFIX + column) if source == "own" else None):
-                return source, column
+        for source, names, prefix in (("extra", self.roster_columns, ROSTER_PREFIX), ("own", own, OWN_PREFIX)):
+            known |= {free: (source, name) for name, free in zip(names, apart(known, names, prefix), strict=True)}
+        return known
+
+    def column_names(self) -> list[str]:
+        return list(self._columns)
+
+    def resolve(self, name: str) -> tuple[str, str]:
+        """A column's source (roster, the roster's extra, post or own), and its name there."""
+        for known, column in self._columns.items():
+            if fold(known) == fold(name):
+                return column
         hint = "" if self.roster else " The pool has no roster."
-        raise Invalid(f"There is no column {name!r}.{hint} Choose from: {', '.join(column for column, _ in known)}.")
+        raise Invalid(f"There is no column {name!r}.{hint} Choose from: {', '.join(self._columns)}.")
 
     def grouping(self, by: Sequence[str], include: Array) -> Grouping:
         """Group the `include`d posts by one or two columns. Two roster columns describe the same politician."""
@@ -87,14 +97,14 @@ class Posts:
         mentions = None
         if ("roster", "party") in wanted:
             mentions = read_mentions(self.conn, self.campaign, self.roster, self.keys, by_party=True)
-        elif any(source == "roster" for source, _ in wanted):
+        elif any(source in ("roster", "extra") for source, _ in wanted):
             mentions = self.mentions
         pairs = np.flatnonzero(include[mentions.row] if mentions else include).astype(np.int32)
         row = mentions.row[pairs] if mentions else pairs
         code, spellings = np.zeros(len(row), np.int64), []
         for source, column in wanted:
-            if mentions and source == "roster":
-                number, names = self._of_mentions(column, mentions)
+            if mentions and source in ("roster", "extra"):
+                number, names = self._of_mentions(column, mentions, extra=source == "extra")
                 code = code * len(names) + number[pairs]
             else:
                 number, names = self._of_posts(column, own=source == "own")
@@ -110,14 +120,14 @@ class Posts:
         politician = mentions.politician[pairs[kept]] if mentions else None
         return Grouping(titles, row[kept], group[kept], politician, max(len(found) - MOST_GROUPS, 0))
 
-    def _of_mentions(self, column: str, mentions: Mentions) -> tuple[Array, list[str]]:
+    def _of_mentions(self, column: str, mentions: Mentions, *, extra: bool) -> tuple[Array, list[str]]:
+        if extra:
+            number, names = _numbered((politician.extra or {}).get(column) for politician in self.roster)
+            return number[mentions.politician], names
         if column == "party":
             number, names = _numbered(mentions.parties)
             return number[mentions.party], names
-        if column == "politician":
-            return mentions.politician, self.politician_names
-        number, names = _numbered((politician.extra or {}).get(column) for politician in self.roster)
-        return number[mentions.politician], names
+        return mentions.politician, self.politician_names
 
     @cached_property
     def politician_names(self) -> list[str]:
@@ -148,6 +158,18 @@ def read_mentions(conn: Connection, campaign: Campaign, roster: Sequence[Row], k
         parties.append(party)
     row, politician, party_number = (np.concatenate(column) for column in zip(*lots, strict=True))
     return Mentions(row, politician, party_number, parties)
+
+
+def apart(taken: Iterable[str], names: Sequence[str], prefix: str) -> list[str]:
+    """The user's own column names, each prefixed where it is in use already. Case makes no difference."""
+    used, own, found = set(map(fold, taken)), set(map(fold, names)), []
+    for name in names:
+        free = name
+        while fold(free) in (used if free == name else used | own):
+            free = prefix + free
+        used.add(fold(free))
+        found.append(free)
+    return found
 
 
 def _numbered(values: Iterable[Any]) -> tuple[Array, list[str]]:

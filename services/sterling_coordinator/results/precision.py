@@ -100,7 +100,8 @@ def _in_words(frozen: Frozen, row: dict[str, Any], target: float, checked: bool)
             words += f", with recall {recall['value']:.0%} ({recall['low']:.0%} to {recall['high']:.0%})"
         words += "."
     if check := row["check"]:
-        odds = "may allow more" if check["expected_precision"] > target else "is unlikely to pass, but is on offer"
+        odds = "may allow more" if check["expected_precision"] > target else "is unlikely to pass"
+        odds = "would make them all gold" if check["size"] >= row["silver"] else odds
         command = shlex.join(["sterling", "audit", "check", frozen.campaign.name, "--label", row["label"]])
         words += f" A fresh check of {check['size']:,} labels {odds}: `{command} --min-precision {target:g}`."
     elif checked and row["threshold"] is None:

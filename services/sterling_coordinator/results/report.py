@@ -27,7 +27,7 @@ def report(frozen: Frozen, by: Sequence[str] = (), between: Sequence[str] = ()) 
     status = np.where(shares.unlabelled == 0, "exact", status if frozen.audited else "unaudited")
     pair = _pair(frozen, by, between, grouping)
     people = None
-    if grouping and grouping.politician is not None and "politician" not in (frozen.posts.resolve(c)[1] for c in by):
+    if grouping and grouping.politician is not None and ("roster", "politician") not in map(frozen.posts.resolve, by):
         people = Politicians(frozen.audit, grouping.row, grouping.group, grouping.politician, len(names))
     rows: list[list[dict[str, Any]]] = [[] for _ in names]
     differences = []

@@ -69,7 +69,11 @@ class Shares:
         """`groups` is over posts. Their draws follow from it, unless `draws` says where each one counts."""
         self.audit, self.groups, self.draws = audit, groups, draws or groups.of(audit.drawn)
         self.posts = np.bincount(groups.group, groups.weight, groups.count)
-        self.labels = np.bincount(self.draws.group, audit.answered[self.draws.row], groups.count).astype(int)
+        answered = audit.answered[self.draws.row]
+        texts = audit.gold[audit.drawn][self.draws.row[answered]]
+        self.labels = np.bincount(
+            Groups.merged(texts, self.draws.group[answered], groups.count).group, None, groups.count
+        )
         pairs = np.flatnonzero((audit.gold >= 0)[groups.row])
         self._rows = groups.row[pairs]
         self._gold = Groups(np.arange(len(pairs)), groups.group[pairs], groups.weight[pairs], groups.count)

@@ -76,8 +76,8 @@ def plan_check(score: Array, chance: Array, target: float, risk: float, size: in
     enough = int(np.count_nonzero(expected >= target + (1 - target) / 10))
     if size is None:
         # Nine chances in ten to pass with the best third of the sample. Calibration is trusted only so far.
-        hoped = target + (1 - target) * np.clip((expected[enough // 2] - target) / (1 - target), 0.5, 0.7)
+        hoped = target + (1 - target) * np.clip(0.7 * (expected[enough // 2] - target) / (1 - target), 0.4, 0.7)
         spread = -special.ndtri(risk) * np.sqrt(target * (1 - target)) + 1.28 * np.sqrt(hoped * (1 - hoped))
         size = min(int(np.ceil(3 * (spread / (hoped - target)) ** 2 / 10)) * 10, LARGEST_CHECK)
-    posts = min(max(enough, 3 * size), len(order))
+    posts = min(max(enough, 2 * size), len(order))
     return CheckPlan(float(score[order[posts - 1]]), size, float(expected[(posts - 1) // 2]))

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import special
 
 from sterling.core.intervals import TAIL
+from sterling.core.sampling import PROPORTIONAL
 
 POWER = 0.8
 ASSUMED_SHARES = (0.05, 0.15, 0.3)
@@ -25,7 +26,7 @@ def detectable(share: float, audit: int, training: int, sizes: list[int]) -> flo
     """
     ordered = np.sort(sizes)[::-1]
     groups = np.count_nonzero(ordered >= ordered.sum() / 100)
-    draws = audit * (ordered[:2] / ordered.sum() + 1 / groups) / 2
+    draws = audit * (PROPORTIONAL * ordered[:2] / ordered.sum() + (1 - PROPORTIONAL) / groups)
     if draws.min() < 2:
         return None
     gaps = np.linspace(0, 1 - share, 2001)[1:]

@@ -14,7 +14,8 @@ from sterling.core.intervals import Array, renumber
 
 OUTSIDE = -1  # the stratum of a post that is known already, or that this draw does not cover
 CERTAIN = -2  # the stratum of a text so often copied that it is labelled for sure, and then counts as known
-LEVELS = 5
+LEVELS = 7
+PROPORTIONAL = 0.35
 DRAWS_PER_STRATUM = 10
 CHUNK = 50_000
 
@@ -67,9 +68,9 @@ def assess(probs: Rows, calibrate: Callable[[Array], Array], multi_label: bool) 
 def design(text: Array, risk: Risk, eligible: Array, paid: Array, budget: int, group: Array | None = None) -> Design:
     """Stratify the `eligible` posts. `text` numbers the distinct texts, and `paid[text]` marks those that cost nothing.
 
-    Half of the draws go to strata in proportion to their size, which caps every weight at twice the average whatever
-    the model gets wrong. The other half follows Neyman's rule, for the differences between groups if `group` (a number
-    per post, -1 for none) is given.
+    A part of the draws goes to strata in proportion to their size, which caps every weight at three times the average
+    whatever the model gets wrong. The rest follows Neyman's rule, for the differences between groups if `group` (a
+    number per post, -1 for none) is given.
     """
     stratum = np.full(len(text), OUTSIDE, dtype=np.int16)
     certain = _certain(np.bincount(text[eligible], minlength=len(paid)), paid, budget)
@@ -88,7 +89,8 @@ def design(text: Array, risk: Risk, eligible: Array, paid: Array, budget: int, g
     sizes = np.bincount(number)
     neyman = np.sqrt(sizes * np.bincount(number, importance**2 * risk.variance)) + 1e-12
     members = np.split(rows[np.argsort(number, kind="stable")], np.cumsum(sizes)[:-1])
-    return Design(stratum, (sizes / sizes.sum() + neyman / neyman.sum()) / 2, members)
+    allocation = PROPORTIONAL * sizes / sizes.sum() + (1 - PROPORTIONAL) * neyman / neyman.sum()
+    return Design(stratum, allocation, members)
 
 
 def uniform(text: Array, eligible: Array, paid: Array, budget: int) -> Design:
