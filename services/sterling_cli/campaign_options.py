@@ -10,6 +10,7 @@ import click
 
 from sterling.core.options import PRESETS, Options
 from sterling_cli.common import FILE
+from sterling_cli.pools import reading_options
 
 
 class Several(click.ParamType[Any]):
@@ -51,7 +52,7 @@ def campaign_options(command: Callable[..., Any]) -> Callable[..., Any]:
     ]
     for option in reversed(options):
         command = option(command)
-    return command
+    return reading_options(command)
 
 
 def request_body(names: list[str], values: dict[str, Any]) -> dict[str, Any]:
@@ -62,7 +63,14 @@ def request_body(names: list[str], values: dict[str, Any]) -> dict[str, Any]:
     for role in ("model", "student"):
         if role in given and Path(given[role]).is_dir():
             given[role] = str(Path(given[role]).resolve())
-    return {"labels": labels, "sources": sources, **PRESETS.get(given.pop("preset", ""), {}), **given}
+    reading = {n: given.pop(n) for n in list(given) if n.endswith("_column") or n in ("date_order", "encoding")}
+    return {
+        "labels": labels,
+        "sources": sources,
+        "reading": reading,
+        **PRESETS.get(given.pop("preset", ""), {}),
+        **given,
+    }
 
 
 def _codebook(names: list[str], file: Path | None, keywords: tuple[str, ...]) -> list[dict[str, Any]]:

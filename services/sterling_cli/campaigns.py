@@ -24,7 +24,7 @@ def show_status(status: Json) -> None:
         click.echo(f"Encoder: {status['encoder']} on {status['device']}")
     if status["jobs"]:
         click.echo("Working: " + ", ".join(f"{job['kind']} {job['progress']:.0%}" for job in status["jobs"]))
-    for note in filter(None, (status["warning"], (status.get("power") or {}).get("summary"))):
+    for note in filter(None, (status["warning"], *status.get("notes", ()), (status.get("power") or {}).get("summary"))):
         click.echo(note)
 
 

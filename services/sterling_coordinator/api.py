@@ -2,8 +2,8 @@
 
 import logging
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, TypeVar
 
 import flask_smorest
 from flask import Flask
@@ -15,14 +15,23 @@ from sterling.core.errors import Invalid, SterlingError, Unavailable
 
 log = logging.getLogger(__name__)
 
+View = TypeVar("View")
+
 PREFIX = "/api/v1"
 NAME = validate.Regexp(
     r"\w[\w.-]{0,63}\Z", error="Use up to 64 letters, digits, dots, dashes and underscores, starting with a letter."
 )
 
 
-def blueprint(name: str, description: str) -> Any:
-    return flask_smorest.Blueprint(name, __name__, url_prefix=PREFIX, description=description)
+class Routes(Protocol):
+    """flask-smorest's blueprint, which has no types of its own. What Sterling calls on it are decorators."""
+
+    def __getattr__(self, name: str) -> Callable[..., Callable[[View], View]]: ...
+
+
+def blueprint(name: str, description: str) -> Routes:
+    routes: Routes = flask_smorest.Blueprint(name, __name__, url_prefix=PREFIX, description=description)
+    return routes
 
 
 class Text(fields.String):

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import time
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
@@ -81,6 +82,7 @@ def train(job: Job) -> dict[str, Any]:
         "adapted": bool(campaign.progress.adapted),
         "device": device(),
         "recipe": recipe,
+        "versions": {name: version(name) for name in ("torch", "transformers", "onnx")},
         "self_training": method,
         "stages": lesson.stages,
         "export": parity | {"seconds": round(time.monotonic() - began, 2)},

@@ -72,6 +72,8 @@ def simulate(
 
     if not options["test"]:
         raise click.UsageError("Missing option '--test'.")
+    if options["pilot"]:
+        raise click.UsageError("A pilot needs a team, and a simulation has one annotator.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if ablation:
         options["adapt"], vs = "on", (*ABLATION, *vs)

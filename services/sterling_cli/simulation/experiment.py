@@ -7,6 +7,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,10 @@ from sterling.settings import prepare_folder
 from sterling_cli.campaign_options import request_body
 from sterling_cli.common import progress_bar
 from sterling_cli.embedded import Stack
+from sterling_cli.pools import ROLES
 from sterling_cli.simulation import runs, summary
 from sterling_ingest.items import Post
-from sterling_ingest.reading import read_posts
+from sterling_ingest.reading import Options, read_posts
 
 Json = dict[str, Any]
 SVM = "TF-IDF SVM"
@@ -35,8 +37,13 @@ def _digest(*inputs: object) -> str:
     return hashlib.sha256(described.encode()).hexdigest()[:16]
 
 
+def _read(path: Path, options: Json) -> list[Post]:
+    columns = {role: name for role in ROLES if (name := options[f"{role}_column"])}
+    return list(read_posts(path, Options(columns, options["date_order"] or "dmy", options["encoding"])))
+
+
 def _body(settings: Json, names: list[str], posts: Sequence[Post], budget: int, at: list[int], multi: bool) -> Json:
-    body = {"audit": 0, "multi_label": multi, "seed": 0, "budget": budget} | request_body(names, settings)
+    body: Json = {"audit": 0, "multi_label": multi, "seed": 0, "budget": budget} | request_body(names, settings)
     if body.get("protocol") == "upper-bound":
         body["budget"], at = len(posts), []
     room = body["budget"] - round(body["audit"] * body["budget"])
@@ -49,9 +56,9 @@ def simulate(
     train: Path, settings: dict[str, Json], names: list[str], budget: int, at: list[int], seeds: int, out: Path | None
 ) -> Json:
     """`settings` has the campaign options of each variant, the first of which the others are compared with."""
-    posts = list(read_posts(train))
-    test = [post for post in read_posts(next(iter(settings.values()))["test"]) if post.labels]
-    if budget and (bare := next((post for post in posts if not post.labels), None)):
+    first = next(iter(settings.values()))
+    posts, test = _read(train, first), [post for post in _read(first["test"], first) if post.labels is not None]
+    if budget and (bare := next((post for post in posts if post.labels is None), None)):
         raise Invalid(f"Post {bare.id} in {train} has no label, and a simulation takes its answers from the labels.")
     spellings = {fold(name): name for post in reversed([*posts, *test]) for name in post.labels or ()}
     names = names or sorted(spellings.values())
@@ -75,7 +82,7 @@ def simulate(
                     result = baseline.run(posts, test, names, body)
                 else:
                     client = client or _start(cleanup, scratch, train, bodies)
-                    result = runs.run(client, name, body, posts, lambda work, part, t=title: draw(f"{t}: {work}", part))  # type: ignore[misc]
+                    result = runs.run(client, name, body, posts, partial(draw, title))
                 saved.with_suffix(".partial").write_text(json.dumps(result))
                 saved.with_suffix(".partial").replace(saved)
             done[setting].append(json.loads(saved.read_text()))
@@ -95,7 +102,7 @@ def _start(cleanup: ExitStack, scratch: Path, train: Path, bodies: dict[str, Jso
     env = {"STERLING_MODELS": os.pathsep.join(folders)} if folders else {}
     log = cleanup.enter_context((scratch / "services.log").open("ab"))
     client = cleanup.enter_context(Stack(scratch, env=env, log=log)).client()
-    client.import_files([train], runs.POOL)
+    client.import_files([train], runs.POOL, **{"date_order": "dmy"} | next(iter(bodies.values()))["reading"])
     return client
 
 

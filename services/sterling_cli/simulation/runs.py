@@ -15,7 +15,7 @@ Json = dict[str, Any]
 POOL = "train"
 
 
-def run(client: Client, name: str, body: Json, posts: Sequence[Post], draw: Callable[[str, float], None]) -> Json:
+def run(client: Client, name: str, body: Json, posts: Sequence[Post], draw: Callable[[float], None]) -> Json:
     """Answer the campaign from the posts' own labels, going on from where an earlier try stopped."""
     began = time.monotonic()
     by_id, by_text = {post.id: post for post in posts}, {post.text: post for post in reversed(posts)}
@@ -30,8 +30,8 @@ def run(client: Client, name: str, body: Json, posts: Sequence[Post], draw: Call
     while True:
         if items := client.assignments(name, 5000, resume=True):
             spend, idle = client.annotate(name, {item["post_id"]: answer(item) for item in items})["budget"], 0
-            draw("labelling", spend["spent"] / spend["total"])
-        elif (idle := idle + 1) > 10 and _has_ended(client, name, draw):
+            draw(spend["spent"] / spend["total"])
+        elif (idle := idle + 1) > 10 and _has_ended(client, name):
             break
         else:
             time.sleep(0.05 if idle <= 10 else 0.5)
@@ -53,13 +53,11 @@ def run(client: Client, name: str, body: Json, posts: Sequence[Post], draw: Call
     return {"points": [points[n] for n in sorted(points)], "picks": picks, "seconds": seconds}
 
 
-def _has_ended(client: Client, name: str, draw: Callable[[str, float], None]) -> bool:
+def _has_ended(client: Client, name: str) -> bool:
     """With no audit to come, there is no need to wait for the pool's silver labels."""
     status = client.status(name)
     if status["state"] == "failed":
         raise SterlingError(status["error"])
-    for job in status["jobs"][:1]:
-        draw(job["kind"], job["progress"])
     if status["state"] == "training" and not status["budget"]["audit"]:
         return any(model["final"] and model["test"] for model in client.models(name))
     return bool(status["state"] == "done")

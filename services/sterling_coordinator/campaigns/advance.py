@@ -1,21 +1,21 @@
 """The one function that moves a campaign: labelling, training, auditing, done."""
 
-import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from copy import deepcopy
 
 from sqlalchemy import Connection
 
 from sterling.core import stopping
 from sterling.core.campaign import Campaign
-from sterling.core.errors import Conflict, SterlingError
+from sterling.core.errors import Conflict, NotFound
 from sterling.store import campaigns, jobs, queue
+from sterling.store.db import as_outage
+from sterling_coordinator.api import describe
 from sterling_coordinator.campaigns import rounds, scoring, training
 from sterling_coordinator.campaigns.step import Step
 from sterling_coordinator.context import Context
 from sterling_coordinator.results import audit
-
-log = logging.getLogger(__name__)
 
 OUTCOMES = {
     "encoder": training.took_encoder,
@@ -35,16 +35,14 @@ def changing(ctx: Context, name_or_id: str | int) -> Iterator[tuple[Connection, 
         campaign = campaigns.get(conn, name_or_id, lock=True)
         stored = campaigns.changeable(campaign)
         yield conn, campaign
-        progress, phase, model_id = campaigns.changeable(campaign)["progress"], campaign.phase, campaign.model_id
+        before = deepcopy(campaign.progress), campaign.phase, campaign.model_id
         try:
             with conn.begin_nested():  # whatever goes wrong in here must not undo the block's answers
                 advance(ctx, conn, campaign)
-        except Exception as error:
-            if not isinstance(error, SterlingError):
-                log.exception("campaign=%d could not be advanced", campaign.id)
-                error = SterlingError("Sterling met an unexpected error. The coordinator's log has details.")
-            campaign.progress, campaign.phase, campaign.model_id = type(campaign.progress)(**progress), phase, model_id
-            campaign.error = str(error)
+        except Exception as error:  # noqa: BLE001 (`describe` logs a bug)
+            campaign.progress, campaign.phase, campaign.model_id = before
+            if not as_outage(error):  # after an outage, the next tick tries again
+                campaign.error = describe(error)[2]
         if campaigns.changeable(campaign) != stored:
             campaigns.save(conn, campaign)
 
@@ -53,7 +51,7 @@ def advance_all(ctx: Context) -> None:
     with ctx.db.read() as conn:
         moving = [campaign.id for campaign in campaigns.every(conn) if not _at_rest(campaign)]
     for campaign_id in moving:
-        with changing(ctx, campaign_id):
+        with suppress(NotFound), changing(ctx, campaign_id):  # it may just have been deleted
             pass
 
 
@@ -89,6 +87,7 @@ def advance(ctx: Context, conn: Connection, campaign: Campaign) -> None:
 def _label(step: Step) -> None:
     conn, campaign, progress = step.conn, step.campaign, step.campaign.progress
     spend, pickers = queue.spend(conn, campaign), training.pickers(step)
+    reason: str | None
     if spend.spent >= campaign.training_budget:
         reason = "The budget for training is spent."
     elif rounds.pool_exhausted(step):

@@ -1,6 +1,7 @@
 """What an admin does to a campaign: create, finish, pause, resume, reopen, change the budget, delete."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection
@@ -8,7 +9,7 @@ from sqlalchemy import Connection
 from sterling.core.campaign import Campaign, Label, fold
 from sterling.core.errors import Conflict, Invalid
 from sterling.core.options import Options
-from sterling.store import campaigns, gold, jobs, queue, selection
+from sterling.store import campaigns, gold, jobs, queue, selection, texts
 from sterling_coordinator.campaigns import training
 from sterling_coordinator.campaigns.advance import changing
 from sterling_coordinator.context import Context
@@ -74,13 +75,13 @@ def _labelled(
     conn: Connection, campaign: Campaign, role: str, pool: str, mapping: Mapping[str, str] | None = None
 ) -> dict[int, tuple[int, list[int]]]:
     """Check a labelled file against the codebook. Gives the post key and label ids for each text's hash."""
+    try:
+        posts = list(texts.file_labels(conn, campaign, pool, mapping))
+    except Invalid as error:
+        hint = " Map the source's labels to them." if role == "source" else ""
+        raise Invalid(f"In the {role} file, {error}{hint}") from None
     found: dict[int, tuple[int, list[int]]] = {}
-    for post in selection.labelled_posts(conn, pool):
-        try:
-            ids = campaign.ids_of(post.labels, mapping)
-        except Invalid as error:
-            hint = " Map the source's labels to them." if role == "source" else ""
-            raise Invalid(f"In the {role} file, post {post.post_id}: {error}{hint}") from None
+    for post, ids in posts:
         if found.setdefault(post.text_hash, (post.key, ids))[1] != ids and role == "gold":
             found[post.text_hash] = (post.key, _merged(campaign, found[post.text_hash][1], ids, post.post_id))
     if not found:
@@ -149,7 +150,7 @@ def reopen(ctx: Context, name: str, budget: int | None) -> None:
         queue.close(conn, campaign)
         gold.release_for_training(conn, campaign)
         campaign.phase, campaign.model_id, campaign.paused, campaign.error = "labelling", None, False, None
-        campaign.options = Options(**vars(campaign.options) | {"stop": (), "target": None})  # or it would stop at once
+        campaign.options = replace(campaign.options, stop=(), target=None)  # or it would stop at once
         progress.stop_reason, progress.scoring, progress.picked, progress.spent_before = None, None, None, spent
         _reserve_audit(campaign)
 

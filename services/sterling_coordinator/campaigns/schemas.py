@@ -102,6 +102,7 @@ class CampaignStatus(Schema):
     name = fields.String(required=True)
     pool = fields.String(required=True)
     state = fields.String(required=True, validate=validate.OneOf(STATES))
+    piloting = fields.Boolean()
     round = fields.Integer(required=True)
     budget = fields.Nested(Budget, required=True)
     labels = fields.List(fields.String(), required=True)

@@ -24,6 +24,7 @@ def describe(conn: Connection, campaign: Campaign) -> dict[str, Any]:
         "name": campaign.name,
         "pool": campaign.pool,
         "state": campaign.state,
+        "piloting": campaign.piloting,
         "round": last_round.number if last_round else 0,
         "budget": {"total": campaign.budget, **asdict(spend), "audit": campaign.progress.audit_reserve},
         "labels": campaign.label_names,
@@ -49,6 +50,8 @@ def _message(conn: Connection, campaign: Campaign, spend: queue.Spend, classes: 
         return campaign.error
     if campaign.paused:
         return "Paused: no posts are handed out until the campaign is resumed."
+    if campaign.piloting:
+        return "The pilot is under way. Compare the answers, sharpen the codebook, and then end the pilot."
     if campaign.phase == "labelling":
         obstacle = training.why_no_model(conn, campaign) if spend.spent and classes < 2 else None
         left = campaign.training_budget - spend.spent

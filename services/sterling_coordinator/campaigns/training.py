@@ -19,10 +19,11 @@ def why_no_model(conn: Connection, campaign: Campaign, labels: int | None = None
     """What keeps a model from being trained on the first so many labels, if anything does."""
     if campaign.options.sources:
         return None
-    seen = campaign.names_of(label for label, count in gold.class_counts(conn, campaign, labels).items() if count)
-    if len(seen) > 1:
+    answers = {tuple(row.labels) for row in gold.for_training(conn, campaign, labels)}
+    if len(answers) > 1:
         return None
-    so_far = f"every answer so far is {seen[0]!r}" if seen else "no post has been labelled"
+    same = [" and ".join(map(repr, campaign.names_of(answer))) or "empty" for answer in answers]
+    so_far = f"every answer so far is {same[0]}" if same else "no post has been labelled"
     return f"There is no model yet: {so_far}, and learning needs examples of two labels."
 
 

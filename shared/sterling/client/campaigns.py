@@ -15,18 +15,23 @@ class CampaignsClient(PoolsClient):
         """A label is a name, or a dict with `name`, `description` and `keywords`.
 
         `gold`, `dev` and `test` are files. Each of `sources` is a file, or a dict with `file`, `mapping` and `balance`.
+        `reading` says how to read those files, as in `import_files`. The reply's `notes` name rows that were not used.
         """
         body = {"name": name, "pool": pool, "labels": list(labels), "budget": budget, **options}
+        reading, notes = body.pop("reading", {}), []
+
+        def upload(file: str | Path) -> str:
+            account = self.import_labelled(file, **reading)
+            if unused := account["set_aside"] + account["stored"] - account["labelled"]:
+                notes.append(f"{unused} rows of {file} have no label or could not be read, and are not used.")
+            return str(account["pool"]["name"])
+
         for role in ("gold", "dev", "test"):
             if body.get(role):
-                body[role] = self.upload_labelled(body[role])
-        body["sources"] = [self._source(source) for source in body.get("sources", ())]
-        status: Json = self.request("POST", "/campaigns", json=body)
-        return status
-
-    def _source(self, source: str | Path | Json) -> Json:
-        entry: Json = dict(source) if isinstance(source, dict) else {"file": source}
-        return {"pool": self.upload_labelled(entry.pop("file")), **entry}
+                body[role] = upload(body[role])
+        sources = [dict(entry) if isinstance(entry, dict) else {"file": entry} for entry in body.get("sources", ())]
+        body["sources"] = [{"pool": upload(entry.pop("file")), **entry} for entry in sources]
+        return dict(self.request("POST", "/campaigns", json=body)) | {"notes": notes}
 
     def _call(self, method: str, name: str, *path: object, **options: Any) -> Json:
         reply: Json = self.request(method, route("campaigns", name, *path), **options)
@@ -88,13 +93,13 @@ class CampaignsClient(PoolsClient):
         return status
 
     def answer_all(self, name: str, answer: Callable[[Json], str | Sequence[str]], batch: int = 25) -> Json:
-        """Label each assigned post with `answer(post)` until the campaign is done, and return its status."""
+        """Label each assigned post with `answer(post)` until the campaign or its pilot is done. For admins."""
         pause = 0.0
         while True:
             if items := self.assignments(name, batch, resume=True):
                 self.annotate(name, {item["post_id"]: answer(item) for item in items})
                 pause = 0.0
-            elif pause > 0.2 and (status := self._watch(name))["state"] == "done":
+            elif pause > 0.2 and ((status := self._watch(name))["state"] == "done" or status["piloting"]):
                 return status
             else:
                 time.sleep(pause := min(pause + 0.05, 0.5))

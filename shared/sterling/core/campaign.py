@@ -114,7 +114,7 @@ class Campaign:
             ids.add(known[fold(name)])
         if len(ids) > 1 and not self.options.multi_label:
             raise Invalid(f"A post has {len(ids)} labels, but the campaign is not multi-label.")
-        if not ids:
+        if not ids and not self.options.multi_label:
             raise Invalid("A post has no label.")
         return sorted(ids)
 

@@ -18,7 +18,7 @@ _WITH_POOL = sa.select(campaigns, pools.c.name.label("pool"), pools.c.last_key, 
 
 
 def _campaign(row: Row) -> Campaign:
-    parts = {
+    parts: dict[str, Any] = {
         "labels": [Label(**label) for label in row.labels],
         "options": Options.from_json(row.options),
         "progress": Progress(**row.progress),

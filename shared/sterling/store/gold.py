@@ -16,7 +16,9 @@ def put(conn: Connection, campaign: Campaign, rows: Iterable[tuple[int, int, lis
     names = ("post_key", "text_hash", "labels", "purpose")
     if values := [dict(zip(names, row, strict=True), campaign_id=campaign.id) for row in rows]:
         new = insert(conn, gold)
-        upsert = new.on_conflict_do_update(["campaign_id", "text_hash"], set_={"labels": new.excluded.labels})
+        upsert = new.on_conflict_do_update(
+            index_elements=["campaign_id", "text_hash"], set_={"labels": new.excluded.labels}
+        )
         conn.execute(upsert, values)
         campaign.revision += 1
 

@@ -61,10 +61,10 @@ def distinct_texts(conn: Connection, campaign: Campaign, start: int = -(2**63)) 
         page = 64
         while low <= high:
             window = query.where(posts.c.text_hash.between(low, high)).order_by(posts.c.text_hash, posts.c.key)
-            for post in conn.execute(window.limit(page := min(page * 4, 4096))).all() or [None]:
-                if post is None:
-                    low = high + 1
-                elif post.text_hash >= low:
+            if not (found := conn.execute(window.limit(page := min(page * 4, 4096))).all()):
+                break
+            for post in found:
+                if post.text_hash >= low:
                     low = post.text_hash + 1
                     yield post
 
@@ -110,8 +110,8 @@ def pool_named(conn: Connection, name: str) -> Row:
 
 
 def labelled_posts(conn: Connection, pool_name: str) -> Sequence[Row]:
-    """The posts (key, post_id, text_hash, text, labels) of an uploaded labelled file, in its order."""
+    """The posts of an uploaded labelled file, in its order."""
     pool = pool_named(conn, pool_name)
-    query = sa.select(posts.c.key, posts.c.post_id, posts.c.text_hash, posts.c.text, posts.c.labels)
+    query = sa.select(posts.c["key", "post_id", "text_hash", "text", "labels", "extra"])
     stored = query.where(posts.c.key.between(first_key(pool.id), pool.last_key), posts.c.text.is_not(None))
-    return [post for post in conn.execute(stored.order_by(posts.c.key)) if post.labels]
+    return conn.execute(stored.where(posts.c.labels.is_not(None)).order_by(posts.c.key)).all()

@@ -1,6 +1,6 @@
 """A campaign's texts as its models read them: cleaned, and with their labels as arrays."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
@@ -8,8 +8,10 @@ from sqlalchemy import Connection
 
 from sterling.core.campaign import Campaign
 from sterling.core.cleaning import clean
+from sterling.core.errors import Invalid
 from sterling.core.metrics import Bools, indicators
 from sterling.store import gold, selection
+from sterling.store.db import Row
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,24 @@ def from_gold(conn: Connection, campaign: Campaign, answered: int | None = None,
     return _labelled(campaign, [(r.text_hash, texts[r.post_key], r.labels) for r in rows if r.post_key in texts])
 
 
+def file_labels(
+    conn: Connection, campaign: Campaign, pool: str, mapping: Mapping[str, str] | None = None
+) -> Iterator[tuple[Row, list[int]]]:
+    """Each post of a labelled file with its label ids, leaving out those that do not settle the campaign's question."""
+    multi_label = campaign.options.multi_label
+    for post in selection.labelled_posts(conn, pool):
+        try:
+            if not post.labels and (rejected := (post.extra or {}).get("question")):  # "not this label"
+                if len(campaign.labels) == 2 and not multi_label:
+                    yield post, list({*campaign.label_ids} - {*campaign.ids_of([rejected], mapping)})
+            elif post.labels or multi_label:
+                yield post, campaign.ids_of(post.labels, mapping)
+        except Invalid as error:
+            raise Invalid(f"post {post.post_id}: {error}") from None
+
+
 def from_file(conn: Connection, campaign: Campaign, pool: str, mapping: Mapping[str, str] | None = None) -> Labelled:
-    posts = selection.labelled_posts(conn, pool)
-    return _labelled(campaign, [(p.text_hash, p.text, campaign.ids_of(p.labels, mapping)) for p in posts])
+    return _labelled(campaign, [(p.text_hash, p.text, ids) for p, ids in file_labels(conn, campaign, pool, mapping)])
 
 
 def from_pool(conn: Connection, campaign: Campaign, count: int, without: Iterable[int] = ()) -> list[str]:

@@ -1,0 +1,66 @@
+"""`sterling simulate`, run as a user runs it."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+STERLING = Path(sys.executable).with_name("sterling")
+
+
+@pytest.fixture(scope="module")
+def command(example, tiny_model, tmp_path_factory):
+    folder, lines = tmp_path_factory.mktemp("split"), (example / "posts.jsonl").read_text().splitlines(keepends=True)
+    (folder / "train.jsonl").write_text("".join(lines[:-80]))
+    (folder / "test.jsonl").write_text("".join(lines[-80:]))
+    return [STERLING, "simulate", folder / "train.jsonl", "--test", folder / "test.jsonl", "--model", tiny_model]
+
+
+def runs_in(folder):
+    return {path.name: json.loads(path.read_text()) for path in (folder / "runs").glob("*.json")}
+
+
+def test_a_comparison_goes_on_after_an_interruption_and_repeats_its_picks(command, tmp_path):
+    plan = [*command, "--budget", "60", "--at", "30", "--json"]
+    compared = [*plan, "--vs", "--strategy random", "--svm", "--out", tmp_path / "first"]
+    interrupted = subprocess.Popen(compared)
+    while not runs_in(tmp_path / "first"):
+        assert interrupted.poll() is None
+        time.sleep(0.1)
+    interrupted.send_signal(signal.SIGTERM)
+    assert interrupted.wait() == 130
+    [(name, early)] = runs_in(tmp_path / "first").items()
+
+    result = json.loads(subprocess.check_output(compared))
+    assert runs_in(tmp_path / "first")[name] == early
+    assert [point["labels"] for point in result["curve"]] == [30, 60]
+    assert result["curve"][-1]["macro_f1"] > 0.6
+    assert sum(entry["found"] for entry in result["curve"][0]["classes"].values()) == 30
+    assert [setting["name"] for setting in result["settings"]] == ["Sterling", "strategy random", "TF-IDF SVM"]
+    assert all(0 < test["p"] <= 1 for setting in result["settings"][1:] for test in setting["mcnemar"])
+    assert len((tmp_path / "first" / "table.csv").read_text().splitlines()) == 7
+    assert ElementTree.parse(tmp_path / "first" / "curve.svg").getroot().tag.endswith("svg")
+
+    again = json.loads(subprocess.check_output([*plan, "--out", tmp_path / "second"]))
+    assert runs_in(tmp_path / "second")[name]["picks"] == early["picks"]
+    assert again["curve"][-1]["macro_f1"] == result["curve"][-1]["macro_f1"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--budget", "-1"], "-1 is not in the range"),
+        (["--budget", "50", "--at", "80"], "--at 80 is beyond the 50 labels"),
+        (["--budget", "50", "--vs", "--stratgy random"], "No such option"),
+    ],
+)
+def test_a_mistake_gets_one_line(command, options, message):
+    result = subprocess.run([*command, *options], capture_output=True, text=True)
+    assert result.returncode != 0
+    assert message in result.stderr
+    assert result.stderr.count("\n") == 1
