@@ -5,7 +5,7 @@ import sys
 import click
 
 from sterling.core.errors import SterlingError
-from sterling_cli import campaigns, demo, operate, pools, results, serve
+from sterling_cli import campaigns, demo, operate, pools, results, serve, teams
 from sterling_cli.simulation.command import simulate
 
 
@@ -16,6 +16,7 @@ from sterling_cli.simulation.command import simulate
         *operate.COMMANDS,
         *pools.COMMANDS,
         *campaigns.COMMANDS,
+        *teams.COMMANDS,
         *results.COMMANDS,
         simulate,
     ]

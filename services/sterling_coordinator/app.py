@@ -7,7 +7,7 @@ from flask import Flask, Response, request
 from sterling.settings import Settings
 from sterling.store.artifacts import Artifacts
 from sterling.store.db import Database
-from sterling_coordinator import auth, jobs, metrics
+from sterling_coordinator import auth, jobs, metrics, web
 from sterling_coordinator.api import PREFIX, Api
 from sterling_coordinator.campaigns import views as campaigns
 from sterling_coordinator.context import Context
@@ -37,6 +37,7 @@ def create_app(settings: Settings) -> Flask:
     for module in (pools, jobs, campaigns, labelling, people, results):
         api.register_blueprint(module.routes)
     metrics.install(app)
+    web.install(app)
     app.before_request(auth.authenticate)
 
     @app.get("/healthz")

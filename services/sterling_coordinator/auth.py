@@ -1,4 +1,4 @@
-"""Who is calling: a program with a token, or a browser with a session. A route is for admins unless it says otherwise."""
+"""Who is calling: a program with a token, or a browser with a session. Routes are for admins unless marked."""
 
 import hmac
 from collections.abc import Callable

@@ -32,7 +32,7 @@ def annotate(ctx: Context, name: str, user: Row, annotations: list[Json]) -> Jso
         spare, changed, late = room(conn, campaign), [], []
         for post, answer in latest.values():
             ids = None if answer.get("skip") else campaign.ids_of(answer["labels"])
-            kind, cost = _kind(campaign, post, spare) if ids else (_skip(campaign, post), 0)
+            kind, cost = (_skip(campaign, post), 0) if ids is None else _kind(campaign, post, spare)
             spare -= cost
             new = {"labels": ids, "kind": kind, "confidence": answer.get("confidence"), "note": answer.get("note")}
             old = post._asdict() | {"labels": post.labels and campaign.resolve(post.labels)}

@@ -37,6 +37,7 @@ class Mention(Schema):
 class Post(Schema):
     post_id = fields.String(required=True)
     text = fields.String(required=True)
+    direction = fields.String(validate=validate.OneOf(["ltr", "rtl"]))
     mentions = fields.List(fields.Nested(Mention))
 
 
@@ -61,15 +62,15 @@ class PostId(Schema):
 
 
 class Annotation(PostId):
-    labels = _label_names(metadata=_about("Required unless the post is skipped."))
+    labels = _label_names(metadata=_about("Required unless the post is skipped. Under multi-label, may be empty."))
     skip = fields.Boolean()
     confidence = fields.Integer(allow_none=True, strict=True, validate=validate.Range(1, 4))
     note = Text(allow_none=True, validate=validate.Length(max=2000))
 
     @validates_schema
     def labels_or_skip(self, data: dict[str, Any], **_: Any) -> None:
-        if bool(data.get("labels")) == bool(data.get("skip")):
-            raise ValidationError("Give at least one label, or skip the post.", "labels")
+        if ("labels" in data) == bool(data.get("skip")):
+            raise ValidationError("Either give the post's labels, or skip it.", "labels")
 
 
 class Annotations(Schema):

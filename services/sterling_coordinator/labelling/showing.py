@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +18,19 @@ def shown(conn: Connection, campaign: Campaign, posts: Sequence[Row]) -> list[di
     if posts and campaign.roster_id is not None:
         for key, name, profile in search.mentioned(conn, campaign, [post.key for post in posts]):
             people[key][name] = profile
-    return [{"post_id": p.post_id, "text": p.text, "mentions": mentions(p.text, people[p.key])} for p in posts]
+    return [
+        {"post_id": post.post_id, "text": post.text}
+        | {"direction": direction(post.text), "mentions": mentions(post.text, people[post.key])}
+        for post in posts
+    ]
+
+
+def direction(text: str) -> str:
+    """By most of the letters. A browser would go by the first, which in a reply is that of a Latin handle."""
+    if text.isascii():
+        return "ltr"
+    kinds = Counter(map(unicodedata.bidirectional, re.sub(r"@\S+|https?://\S+", "", text)))
+    return "rtl" if kinds["R"] + kinds["AL"] > kinds["L"] else "ltr"
 
 
 def mentions(text: str, people: dict[str, Any]) -> list[dict[str, Any]]:

@@ -75,7 +75,9 @@ def grant(conn: Connection, campaign: Campaign, user_id: int, hashes: Sequence[i
         return
     expires_at = 0 if expired else time.time() + 60 * campaign.options.lease_minutes
     new = insert(conn, leases).values(campaign_id=campaign.id, user_id=user_id, expires_at=expires_at)
-    renewing = new.on_conflict_do_update(["campaign_id", "text_hash", "user_id"], set_={"expires_at": expires_at})
+    renewing = new.on_conflict_do_update(
+        index_elements=["campaign_id", "text_hash", "user_id"], set_={"expires_at": expires_at}
+    )
     conn.execute(renewing, [{"text_hash": text_hash} for text_hash in hashes])
     if not expired:
         mine = items.c.campaign_id == campaign.id, items.c.text_hash.in_(hashes), ~items.c.handed

@@ -13,7 +13,7 @@ from sterling.store.db import Row, insert
 from sterling.store.tables.campaigns import campaigns
 from sterling.store.tables.people import members, tokens, users
 
-DAYS_VALID = {"api": None, "session": 30, "invitation": 7}
+DAYS_VALID = {"session": 30, "invitation": 7}  # an API token lasts until it is revoked
 
 
 def _digest(token: str) -> str:
@@ -56,7 +56,7 @@ def set_campaigns(conn: Connection, user_id: int, campaign_ids: Iterable[int]) -
 
 
 def issue_token(conn: Connection, user_id: int, kind: str = "api", parent_id: int | None = None) -> str:
-    token, days = f"st_{token_urlsafe(32)}", DAYS_VALID[kind]
+    token, days = f"st_{token_urlsafe(32)}", DAYS_VALID.get(kind)
     values = {"kind": kind, "parent_id": parent_id, "expires_at": days and time.time() + days * 86400}
     conn.execute(tokens.insert().values(user_id=user_id, digest=_digest(token), **values))
     return token

@@ -45,7 +45,7 @@ def add(
     if values:  # a post that was skipped in training can still be drawn for an audit
         new = insert(conn, items)
         again = {name: new.excluded[name] for name in ("post_key", "purpose", "round_id", "rank", "open", "handed")}
-        conn.execute(new.on_conflict_do_update(["campaign_id", "text_hash"], set_=again), values)
+        conn.execute(new.on_conflict_do_update(index_elements=["campaign_id", "text_hash"], set_=again), values)
 
 
 def answered(conn: Connection, campaign: Campaign, texts: Sequence[tuple[int, int]]) -> None:
@@ -53,7 +53,7 @@ def answered(conn: Connection, campaign: Campaign, texts: Sequence[tuple[int, in
     closed = {"handed": True, "open": False}
     new = insert(conn, items).values(campaign_id=campaign.id, purpose="train", rank=0, **closed)
     if rows := [{"post_key": key, "text_hash": text_hash} for key, text_hash in texts]:
-        conn.execute(new.on_conflict_do_update(["campaign_id", "text_hash"], set_=closed), rows)
+        conn.execute(new.on_conflict_do_update(index_elements=["campaign_id", "text_hash"], set_=closed), rows)
 
 
 def ask_again(conn: Connection, campaign: Campaign, text_hash: int) -> None:
@@ -96,7 +96,7 @@ def latest_round(conn: Connection, campaign: Campaign) -> Row | None:
 
 def put_round(conn: Connection, campaign: Campaign, number: int, **values: Any) -> int:
     new = insert(conn, rounds).values(campaign_id=campaign.id, number=number, **values)
-    replacing = new.on_conflict_do_update(["campaign_id", "number"], set_=values)
+    replacing = new.on_conflict_do_update(index_elements=["campaign_id", "number"], set_=values)
     return int(conn.execute(replacing.returning(rounds.c.id)).scalar_one())
 
 
