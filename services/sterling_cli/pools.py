@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from sterling_cli.collectors import collect
 from sterling_cli.common import connect, prints, table
 
 Json = dict[str, Any]
@@ -188,4 +189,4 @@ def erase(pool: str, posts: tuple[str, ...], authors: tuple[str, ...]) -> Json:
         return client.erase(pool, posts, authors)
 
 
-COMMANDS: list[click.Command] = [import_, inspect, pool, erase]
+COMMANDS: list[click.Command] = [import_, inspect, pool, erase, collect]

@@ -7,9 +7,8 @@ from sqlalchemy import Connection
 
 from sterling.store import erasure, pools
 from sterling.store.db import Database, Row
-from sterling.store.selection import first_key
 from sterling_ingest import values
-from sterling_ingest.formats.shared import retweet_text
+from sterling_ingest.formats.shared import retweet_text, retweeted_author
 from sterling_ingest.items import Deletion, Post
 
 Write = Callable[[], AbstractContextManager[Connection]]
@@ -23,11 +22,13 @@ def erase(db: Database, write: Write, pool: Row, deletions: Sequence[Deletion], 
     """
     ids = list({deletion.post for deletion in deletions if deletion.post})
     worldwide = list(filter(values.is_worldwide, ids))  # a row number can mean another post in the next file
-    authors = list({_author(deletion.author) for deletion in deletions if deletion.author})
+    authors = {_author(deletion.author) for deletion in deletions if deletion.author}
     with db.read() as conn:
         found = erasure.with_ids(conn, pool.id, ids, suffixed=worldwide if remember else ())
-        if authors:
-            found += erasure.by_authors(conn, range(first_key(pool.id), first_key(pool.id + 1)), authors)
+        theirs = erasure.by_authors(conn, pool.id, authors) if authors else []
+        # An account may have gone by other names.
+        ids_too = {post.author_id for post in theirs if post.author_id and _author(post.author or "") in authors}
+        found += erasure.by_authors(conn, pool.id, authors := authors | ids_too) if ids_too - authors else theirs
     blocks = [f"id {pool.name} {each}" for each in worldwide] + [f"by {pool.name} {each}" for each in authors]
     for start in range(0, len(blocks) if remember else 0, pools.STEP):
         with write() as conn:
@@ -40,6 +41,8 @@ def erase(db: Database, write: Write, pool: Row, deletions: Sequence[Deletion], 
                 for post in _erase_posts(conn, pool.name, found[start : start + _STEP])
                 if post.pool_id == pool.id
             }
+    if gone and remember:
+        erasure.empty_log(db)
     return len(gone)
 
 
@@ -68,7 +71,8 @@ def _marks(pool_name: str, post: Post) -> Iterator[str]:
     """Everything that a tombstone for this post could say."""
     yield f"post {post.source_id} {post.text_hash}"
     yield f"id {pool_name} {post.source_id}"
-    yield from (f"by {pool_name} {_author(author)}" for author in (post.author, post.author_id) if author)
+    authors = (post.author, post.author_id, retweeted_author(post.text))
+    yield from (f"by {pool_name} {_author(author)}" for author in authors if author)
     if post.is_retweet:
         yield f"text {post.text_hash}"
 

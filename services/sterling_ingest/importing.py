@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sterling.core.errors import Invalid
-from sterling.store import jobs, pools, rosters, uploads
+from sterling.store import pools, rosters, uploads
 from sterling.store.db import Row
 from sterling.store.selection import first_key
 from sterling.worker import Job
@@ -24,7 +24,7 @@ def run(job: Job) -> dict[str, Any]:
     pool_id = job.payload["pool_id"]
     discard_unseen(job.write, pool_id)  # what an interrupted attempt left
     try:
-        result = _Import(job).run()
+        result: dict[str, Any] = job.row.result or _Import(job).run()
     except Invalid:
         discard_unseen(job.write, pool_id)
         if job.payload["new_pool"]:
@@ -32,6 +32,8 @@ def run(job: Job) -> dict[str, Any]:
                 pools.remove_if_unused(conn, pool_id)
         job.artifacts.delete(job.payload["upload"])
         raise
+    if result["roster"]:
+        discard_unseen(job.write, pool_id)  # the old one
     job.artifacts.delete(job.payload["upload"])
     return result
 
@@ -131,10 +133,7 @@ class _Import:
         with job.write() as conn:
             published = pools.publish(conn, pool.id, counts, columns, last_key=last_key, **switch)
             result = self._result(roster) | {"pool": pools.describe(published)}
-            if pool.roster_id is None or not roster:
-                jobs.finish(conn, job.row, result)  # in the same step, so that a crash cannot repeat the import
-                return result
-        discard_unseen(job.write, pool.id)  # the old roster
+            pools.set_result(conn, job.row.id, result)  # in the same step, so that a crash cannot repeat the import
         return result
 
     def _result(self, roster: Roster | None) -> dict[str, Any]:

@@ -128,7 +128,7 @@ class Reader:
             if shape.text is not None:
                 roles = {role: getattr(shape, role) for role in ("text", "id", "date", "author", "label", "lang")}
                 self.found = {role: printable(name) for role, name in roles.items() if name} | self.found
-                self.others.update(dict.fromkeys(map(printable, shape.others)))
+        self.others.update(dict.fromkeys(map(printable, rows.other_columns())))
         doubts = [f"{count:,} rows {doubt}" for doubt, count in rows.doubts.items()]
         self.notes += [printable(f"{source.name}: {note}") for note in (*source.notes, *doubts)]
 

@@ -25,6 +25,7 @@ class Rows:
         self.shapes: dict[tuple[str, ...], Columns] = {}
         self.doubts: Counter[str] = Counter()
         self.account: Record = {}
+        self._unread_dates: set[str] = set()
         self._spellings: dict[str, str] = {}
         self._without_id: Counter[int] = Counter()
 
@@ -62,6 +63,12 @@ class Rows:
             found = self.shapes[keys] = columns.find(keys, self.named)
         return found
 
+    def other_columns(self) -> list[str]:
+        """The keys that the posts' `extra` may hold."""
+        shapes = [shape for shape in self.shapes.values() if shape.text is not None]
+        names = [name for shape in shapes for name in (shape.platform, *shape.others) if name]
+        return list(dict.fromkeys([*names, *self._unread_dates]))
+
     def _try(self, row: Record) -> Post | BadRow:
         try:
             return self._post(row)
@@ -88,6 +95,7 @@ class Rows:
                 post.created_at = dates.parse(written, self.day_first)
             except ValueError:
                 extra[f"{at.date}_as_written"] = written
+                self._unread_dates.add(f"{at.date}_as_written")
                 self.doubts[f"have a date that cannot be read; it is kept in {at.date}_as_written"] += 1
         if at.label and (labels := values.labels(row[at.label])) is not None:
             post.labels = [self._spellings.setdefault(label.casefold(), label) for label in labels]

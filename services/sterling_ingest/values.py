@@ -99,7 +99,13 @@ def labels(value: Any) -> list[str] | None:
     else:
         return None
     found = (name if name == "None" else identifier(name) for name in names)
-    return list(dict.fromkeys(unicodedata.normalize("NFC", name) for name in found if name))
+    return list(dict.fromkeys(keyword(name) for name in found if name))
+
+
+def keyword(name: str) -> str:
+    """A label or party as typed, without full-width letters or a stray full stop."""
+    name = unicodedata.normalize("NFKC", name)
+    return name[:-1] if name.find(".") == len(name) - 1 > 0 else name
 
 
 def language(stated: Any, text: str) -> str | None:

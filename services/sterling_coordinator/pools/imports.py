@@ -104,7 +104,7 @@ def preview(ctx: Context, upload: str, form: Json, pool: str | None = None) -> J
     result = wait_for(ctx, job, seconds=60)
     with ctx.db.write() as conn:
         jobs.cancel(conn, job.id)
-        pools.forget_result(conn, job.id)  # it holds posts
+        pools.set_result(conn, job.id, {})  # it holds posts
     if result is None:
         raise Unavailable("The ingest service did not read the file in time. Is it running?")
     return result | {"upload": upload}

@@ -5,6 +5,7 @@ from marshmallow import Schema, fields, validate
 
 from sterling_coordinator.api import NAME
 from sterling_coordinator.jobs import Job
+from sterling_coordinator.pools.collectors import KINDS
 
 _SHORT = validate.Regexp(r"[^\x00-\x1f\ud800-\udfff]{1,500}\Z", error="Use 1 to 500 printable characters.")
 
@@ -92,3 +93,37 @@ class Erasure(Schema):
 
 class SetAsideQuery(Schema):
     job = fields.Integer(validate=validate.Range(1, 2**31 - 1), metadata=_about("Only the rows of this import."))
+
+
+class WithToken(Schema):
+    token = fields.String(
+        load_only=True,
+        validate=validate.Regexp(r"[!-~]{1,2000}\Z", error="A token has only ASCII characters, and no spaces."),
+        metadata=_about("The platform's bearer token. It is never shown again."),
+    )
+
+
+class NewCollector(WithToken):
+    kind = fields.String(required=True, validate=validate.OneOf(list(KINDS)))
+    settings = fields.Dict(fields.String(), load_default=dict, metadata=_about("See docs/collectors.md."))
+
+
+class Resumption(WithToken):
+    cap = fields.Float(metadata=_about("A new spending cap in US dollars, including what is already spent."))
+
+
+class Collector(Schema):
+    id = fields.Integer(required=True)
+    pool = fields.String(required=True)
+    kind = fields.String(required=True)
+    state = fields.String(required=True, validate=validate.OneOf(["running", "stopped", "finished", "failed"]))
+    settings = fields.Dict(required=True)
+    stored = fields.Integer(required=True)
+    erased = fields.Integer(required=True)
+    spent = fields.Float(required=True, metadata=_about("US dollars, at most."))
+    last_post_age = fields.Float(allow_none=True, metadata=_about("Seconds since it last stored a post."))
+    message = fields.String(allow_none=True, metadata=_about("Why it waits, or why it ended."))
+
+
+class CollectorList(Schema):
+    collectors = fields.List(fields.Nested(Collector), required=True)

@@ -1,4 +1,4 @@
-"""REST for pools, imports, rosters and erasure."""
+"""REST for pools, imports, rosters, erasure and collectors."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from sterling.store import uploads
 from sterling_coordinator.api import NAME, blueprint
 from sterling_coordinator.context import context
 from sterling_coordinator.jobs import Job
-from sterling_coordinator.pools import imports, schemas
+from sterling_coordinator.pools import collectors, imports, schemas
 from sterling_coordinator.pools.imports import Json
 
 routes = blueprint("pools", "Pools of posts")
@@ -63,7 +63,7 @@ def show(pool: str) -> Json:
 @routes.response(202, schemas.ImportJob)
 def add_posts(files: Json, form: Json, pool: str) -> Json:
     """Import one or more files, all or none"""
-    if form.get("create") and not NAME.regex.match(pool):
+    if form.get("create") and schemas.NewPool().validate({"name": pool}):
         raise Invalid(f"The pool's name will not do. {NAME.error}")
     return imports.import_files(context(), pool, *_parts(files), form)
 
@@ -117,3 +117,43 @@ def add_labelled(files: Json, form: Json) -> Json:
 def preview(files: Json, form: Json) -> Json:
     """Show how files would be read, without storing them"""
     return imports.preview_files(context(), *_parts(files), form)
+
+
+_COLLECTOR = "/collectors/<int(max=2147483647):collector_id>"
+
+
+@routes.post("/pools/<pool>/collectors")
+@routes.arguments(schemas.NewCollector)
+@routes.response(201, schemas.Collector)
+def start_collector(body: Json, pool: str) -> Json:
+    """Start collecting from X, Bluesky or Mastodon"""
+    return collectors.start(context(), pool, body["kind"], body["settings"], body.get("token"))
+
+
+@routes.get("/collectors")
+@routes.response(200, schemas.CollectorList)
+def list_collectors() -> Json:
+    """List the collectors"""
+    return {"collectors": collectors.show_all(context())}
+
+
+@routes.get(_COLLECTOR)
+@routes.response(200, schemas.Collector)
+def show_collector(collector_id: int) -> Json:
+    """Show a collector"""
+    return collectors.show(context(), collector_id)
+
+
+@routes.post(f"{_COLLECTOR}/stop")
+@routes.response(200, schemas.Collector)
+def stop_collector(collector_id: int) -> Json:
+    """Stop a collector, and forget its token"""
+    return collectors.stop(context(), collector_id)
+
+
+@routes.post(f"{_COLLECTOR}/resume")
+@routes.arguments(schemas.Resumption)
+@routes.response(200, schemas.Collector)
+def resume_collector(body: Json, collector_id: int) -> Json:
+    """Go on from a collector's saved position"""
+    return collectors.resume(context(), collector_id, body.get("cap"), body.get("token"))

@@ -23,7 +23,7 @@ def records(source: Source, wanted: Wanted, encoding: str | None = None) -> Iter
             yield from sheets.workbook(source, wanted)
         else:
             yield from _text_records(Text(source, encoding), wanted)
-    except (*DAMAGE, UnicodeError) as error:
+    except DAMAGE as error:
         raise damaged(source.name, error) from None
 
 

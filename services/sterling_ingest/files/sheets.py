@@ -22,11 +22,11 @@ def workbook(source: Source, wanted: Wanted) -> Iterator[Line]:
     """Read every sheet that has the wanted columns."""
     unread: dict[str, list[str]] = {}
     with on_disk(source.stream) as file:
-        _check_size(file)
         try:
+            _check_size(file)
             book = CalamineWorkbook.from_filelike(file)
             for name in book.sheet_names:
-                sheet = book.get_sheet_by_name(name)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 rows = ([_cell(value) for value in row] for row in (sheet.iter_rows() if sheet.end else ()))
                 sample = list(islice(rows, tables.SAMPLE_ROWS))
                 spelt = [list(map(str, row)) for row in sample]
@@ -35,7 +35,7 @@ def workbook(source: Source, wanted: Wanted) -> Iterator[Line]:
                     yield from tables.with_header(body, header, source.notes)
                 else:
                     unread[name] = max(spelt[:5], key=lambda row: sum(map(bool, row)), default=[])
-        except CalamineError as error:
+        except (CalamineError, OSError, RuntimeError, ValueError, OverflowError) as error:
             raise damaged(source.name, error) from None
     if len(unread) == len(book.sheet_names):
         raise WrongFile(wanted.missing(max(unread.values(), key=len, default=[])))

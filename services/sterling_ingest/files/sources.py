@@ -23,7 +23,7 @@ else:
     from backports import zstd
 
 HEAD_BYTES = 4 * limits.MB
-DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, zstd.ZstdError)
+DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError, UnicodeError, zstd.ZstdError)
 
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\x28\xb5\x2f\xfd": zstd.open}
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
@@ -156,6 +156,8 @@ def on_disk(stream: IO[bytes]) -> Iterator[IO[bytes]]:
 def _open_member(archive: zipfile.ZipFile, member: str, name: str) -> IO[bytes]:
     try:
         return archive.open(member)
+    except (OSError, ValueError) as error:  # its table of contents points outside the file
+        raise damaged(name, error) from None
     except RuntimeError:  # zipfile's error for a password, and the base of its error for an unknown method
         raise Invalid(f"{name} has a password or an unusual compression. Unpack it first.") from None
 

@@ -24,7 +24,7 @@ class Text:
     def __init__(self, source: Source, encoding: str | None) -> None:
         self.source = source
         # JSON is Unicode by definition, so one damaged byte in it is no reason to try a code page.
-        candidates = _UNICODE if source.head.lstrip()[:1] in (b"{", b"[") else _EXPECTED
+        candidates = _UNICODE if source.head.startswith((b"{", b"[{")) or ".json" in source.name else _EXPECTED
         found = encoding or chardet.detect(
             source.head, max_bytes=len(source.head) + 1, include_encodings=candidates, no_match_encoding="utf-8"
         ).get("encoding")

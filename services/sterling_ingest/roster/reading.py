@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -18,6 +18,7 @@ from sterling_ingest.roster.people import Dated, Politician, last_name, words
 
 _SINCE, _UNTIL = "(from|since|start|startdate|vanaf|van|von)", "(to|until|end|enddate|tot|bis)"
 _ACCOUNT = "(twitter|x|xtwitter|twitterx|bluesky|bsky|mastodon)"
+_HANDLE = "(handle|account|username|screenname|gebruikersnaam|profile|profileurl)"
 # What a header, reduced by `plain_name`, may look like.
 _ROLES = {
     "name": "(full|mp|member|politician|official)?name|(volledige)?naam|politician|politicus|kamerlid|mp|nom|nombre",
@@ -27,7 +28,7 @@ _ROLES = {
     "alias": "alias(es|sen)?|nicknames?|othernames|bijnaam",
     "party": "(political)?party(name)?|partij|fractie|partei|fraktion|parti|partido",
     "account_id": f"({_ACCOUNT}(user|account)?|account|user)ids?(str)?|(bluesky)?did",
-    "handle": rf"({_ACCOUNT}?(handle|account|username|screenname|gebruikersnaam|profile|profileurl)s?|{_ACCOUNT}(url|link|naam|name|user)?)\d?",  # noqa: E501
+    "handle": rf"({_ACCOUNT}?{_HANDLE}s?|{_ACCOUNT}(url|link|naam|name|user)?)\d?",
     "since": f"(valid)?{_SINCE}",
     "until": f"(valid)?{_UNTIL}",
     "handle_since": f"(handle|account|{_ACCOUNT}){_SINCE}",
@@ -106,11 +107,13 @@ class _Builder:
         self.columns: dict[str | None, list[str]] = defaultdict(list)
         for column in self.header:
             self.columns[self._role_of(column)].append(column)
-        cells = (row.get(column) for role in _ROLES if role.endswith(("since", "until")) for column in self.columns[role] for _, row in rows)  # fmt: skip  # noqa: E501
+        dated = [column for role in _ROLES if role.endswith(("since", "until")) for column in self.columns[role]]
+        cells = (row.get(column) for column in dated for _, row in rows)
         shown = next((order for order in map(dates.settles_order, cells) if order is not None), None)
         self.day_first = date_order == "dmy" if date_order else shown
         self.people: dict[Any, list[Politician]] = defaultdict(list)
-        self.spellings: dict[str, str] = {}
+        parties = Counter(values.keyword(self._get(row, "party")) for _, row in rows).most_common()
+        self.spellings = {party.casefold(): party for party, _ in reversed(parties)}  # the commonest of VVD and vvd
         self.line = 0
 
     def _role_of(self, column: str) -> str | None:
@@ -153,8 +156,7 @@ class _Builder:
         if not (name or handles or ids):
             self._doubt("there is no name and no account; the row is left out")
             return
-        party = self._get(row, "party")
-        party = self.spellings.setdefault(party.casefold(), party)
+        party = self.spellings[values.keyword(self._get(row, "party")).casefold()]
         parties = [Dated(party, *self._period(row, "party"))] if party else []
         person = self._person(name or (handles or ids)[0].value, parties, handles)
         aliases = re.split(r"\s*[,;|]\s*", self._get(row, "alias"))

@@ -57,11 +57,33 @@ class PoolsClient(BaseClient):
         body = {"posts": _listed(posts), "authors": _listed(authors)}
         return self.wait(self.request("POST", route("pools", pool, "erasures"), json=body))
 
+    def start_collector(self, pool: str, kind: str, token: str | None = None, **settings: Any) -> Json:
+        """`kind` is x, x-deletions, bluesky or mastodon. docs/collectors.md lists the settings of each."""
+        body = _given({"kind": kind, "token": token, "settings": settings})
+        return dict(self.request("POST", route("pools", pool, "collectors"), json=body))
+
+    def collectors(self) -> list[Json]:
+        return list(self.request("GET", "/collectors")["collectors"])
+
+    def collector(self, number: int) -> Json:
+        return dict(self.request("GET", route("collectors", number)))
+
+    def stop_collector(self, number: int) -> Json:
+        return dict(self.request("POST", route("collectors", number, "stop")))
+
+    def resume_collector(self, number: int, cap: float | None = None, token: str | None = None) -> Json:
+        return dict(
+            self.request("POST", route("collectors", number, "resume"), json=_given({"cap": cap, "token": token}))
+        )
+
     def _send(self, method: str, path: str, parts: list[tuple[str, PathLike]], form: dict[str, Any]) -> Json:
         with ExitStack() as stack:
             files = [(field, (Path(file).absolute().name, _open(Path(file), stack))) for field, file in parts]
-            data = {name: value for name, value in form.items() if value is not None}
-            return dict(self.request(method, path, files=files, data=data))
+            return dict(self.request(method, path, files=files, data=_given(form)))
+
+
+def _given(values: Json) -> Json:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _listed(values: Iterable[str]) -> list[str]:

@@ -1,13 +1,14 @@
 """Taking posts out of the database for good. Their rows stay, empty, so that spend and audit counts hold."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from sterling.store import bulk, pools
-from sterling.store.db import Row, insert
+from sterling.store.db import Database, Row, insert
+from sterling.store.selection import first_key
 from sterling.store.tables import pools as tables
 from sterling.store.tables.pools import mentions, posts, set_aside, tombstones
 
@@ -20,17 +21,29 @@ def with_ids(conn: Connection, pool_id: int, ids: Sequence[str], *, suffixed: Se
     """The posts with these ids, and those that were given a suffix because one of `suffixed` was taken."""
     mine = _FOUND.where(posts.c.pool_id == pool_id)
     found = list(conn.execute(mine.where(bulk.among(conn, posts.c.post_id, ids))))
-    for taken in suffixed:  # a suffix is a tilde and 8 hex digits
+    for taken in pools.holders(conn, pool_id, suffixed):  # a suffix is a tilde and 8 hex digits
         versions = mine.where(posts.c.post_id.between(f"{taken}~00000000", f"{taken}~ffffffff"))
         found += conn.execute(versions.where(posts.c.source_id == taken))
     return found
 
 
-def by_authors(conn: Connection, keys: range, authors: Sequence[str]) -> Sequence[Row]:
-    """The posts by these authors, who are given by name in lower case or by id. Reads the whole range of keys."""
+def by_authors(conn: Connection, pool_id: int, authors: Collection[str]) -> list[Row]:
+    """The posts and the retweeted words of authors, who are given by name in lower case or by id. Reads the pool."""
+    in_pool = posts.c.key.between(first_key(pool_id), first_key(pool_id + 1) - 1)
     name = sa.func.lower(sa.func.ltrim(posts.c.author, "@"), type_=sa.Text)
-    theirs = bulk.among(conn, name, authors) | bulk.among(conn, posts.c.author_id, authors)
-    return conn.execute(_FOUND.where(posts.c.key.between(keys.start, keys.stop - 1), theirs)).all()
+    colon = (sa.func.instr if conn.dialect.name == "sqlite" else sa.func.strpos)(posts.c.text, ":")
+    opening = sa.func.lower(sa.func.substr(posts.c.text, 1, colon), type_=sa.Text)
+    theirs = [
+        bulk.among(conn, name, list(authors)),
+        bulk.among(conn, posts.c.author_id, list(authors)),
+        posts.c.is_retweet & bulk.among(conn, opening, [f"rt @{author}:" for author in authors]),
+    ]
+    if not all(map(str.isascii, authors)):  # SQL's lower() may leave other letters as they are
+        written = conn.scalars(sa.select(posts.c.author).where(in_pool, posts.c.author.is_not(None)).distinct())
+        theirs.append(
+            bulk.among(conn, posts.c.author, [each for each in written if each.lstrip("@").lower() in authors])
+        )
+    return list(conn.execute(_FOUND.where(in_pool, sa.or_(*theirs))))
 
 
 def with_texts(conn: Connection, text_hashes: Sequence[int]) -> list[Row]:
@@ -59,6 +72,15 @@ def blank(conn: Connection, found: Iterable[Row]) -> None:
         conn.execute(
             set_aside.update().where(set_aside.c.pool_id == pool_id, set_aside.c.content != "").values(content="")
         )
+
+
+def empty_log(db: Database) -> None:
+    """SQLite's write-ahead log still holds the old pages. Empty it, unless that means waiting for a long reader."""
+    if db.is_sqlite:
+        with db.engine.connect() as conn:
+            conn.detach()  # its short patience is not for others to inherit
+            conn.exec_driver_sql("PRAGMA busy_timeout=2000")
+            conn.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def bury(conn: Connection, digests: Iterable[int]) -> None:

@@ -106,7 +106,7 @@ def count(conn: Connection, roster_id: int | None, keys: range | Sequence[int]) 
         return key.between(keys.start, keys.stop - 1) if isinstance(keys, range) else bulk.among(conn, key, keys)
 
     clear = ~mentions.c.ambiguous
-    kinds = {method: clear & (mentions.c.method == method) for method in METHODS}
+    kinds: dict[str, sa.ColumnElement[bool]] = {method: clear & (mentions.c.method == method) for method in METHODS}
     kinds |= {"ambiguous": mentions.c.ambiguous, "mentioning": clear & mentions.c.method.in_(Options.methods)}
     flags = (sa.func.max(sa.case((holds, 1), else_=0)).label(kind) for kind, holds in kinds.items())
     mine = sa.select(*flags).where(mentions.c.roster_id == roster_id, chosen(mentions.c.post_key))
@@ -147,7 +147,7 @@ def add_set_aside(conn: Connection, pool_id: int, job_id: int, rows: Sequence[Ma
 
 def discard_set_aside(conn: Connection, pool_id: int) -> None:
     """Forget the rows set aside by imports that did not finish."""
-    unfinished = sa.exists().where(jobs.c.id == set_aside.c.job_id, jobs.c.state != "done")
+    unfinished = sa.exists().where(jobs.c.id == set_aside.c.job_id, jobs.c.result.is_(None))
     conn.execute(set_aside.delete().where(set_aside.c.pool_id == pool_id, unfinished))
 
 
@@ -157,10 +157,11 @@ def rows_set_aside(conn: Connection, pool_id: int, job_id: int | None) -> Iterat
     yield from conn.execute(query.order_by(set_aside.c.id).execution_options(yield_per=STEP))
 
 
-def ended_uploads(conn: Connection, kind: str, before: float) -> Sequence[Row]:
-    """Jobs that ended before a time, and whose upload has not been cleared away."""
-    uncleared = jobs.select().where(jobs.c.campaign_id.is_(None), jobs.c.applied == sa.false(), jobs.c.kind == kind)
-    return conn.execute(uncleared.where(jobs.c.finished_at < before)).all()
+def ended_uploads(conn: Connection, before: float) -> Sequence[Row]:
+    """Imports and previews that ended before a time, and imports that were cancelled, not yet cleared away."""
+    uncleared = jobs.c.kind.in_(("import", "preview")) & jobs.c.payload["cleared"].as_string().is_(None)
+    due = (jobs.c.finished_at < before) | ((jobs.c.kind == "import") & (jobs.c.state == "cancelled"))
+    return conn.execute(jobs.select().where(jobs.c.queue.startswith("ingest."), uncleared, due)).all()
 
 
 def upload_in_use(conn: Connection, upload: str) -> bool:
@@ -168,5 +169,9 @@ def upload_in_use(conn: Connection, upload: str) -> bool:
     return any(payload["upload"] == upload for payload in conn.scalars(active))
 
 
-def forget_result(conn: Connection, job_id: int) -> None:
-    conn.execute(jobs.update().where(jobs.c.id == job_id).values(result={}))
+def mark_cleared(conn: Connection, job: Row) -> None:
+    conn.execute(jobs.update().where(jobs.c.id == job.id).values(payload=job.payload | {"cleared": "yes"}))
+
+
+def set_result(conn: Connection, job_id: int, result: Mapping[str, Any]) -> None:
+    conn.execute(jobs.update().where(jobs.c.id == job_id).values(result=result))

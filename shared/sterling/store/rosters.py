@@ -27,7 +27,7 @@ def posts_per_member(conn: Connection, roster_id: int | None) -> dict[int, int]:
     """How many posts mention each politician by a method that campaigns count by default."""
     query = sa.select(mentions.c.politician_id, sa.func.count(mentions.c.post_key.distinct()))
     counted = query.where(mentions.c.roster_id == roster_id, mentions.c.method.in_(Options.methods))
-    return dict(conn.execute(counted.where(~mentions.c.ambiguous).group_by(mentions.c.politician_id)).tuples().all())
+    return dict(conn.execute(counted.where(~mentions.c.ambiguous).group_by(mentions.c.politician_id)).all())
 
 
 def add_mentions(conn: Connection, rows: Sequence[Sequence[Any]]) -> None:

@@ -41,6 +41,7 @@ posts = sa.Table(
     sa.Column("extra", Json),
     sa.UniqueConstraint("pool_id", "post_id"),
     sa.Index(None, "pool_id", "text_hash"),
+    sa.Index(None, "key", postgresql_where=sa.text("text IS NULL"), sqlite_where=sa.text("text IS NULL")),
 )
 
 politicians = sa.Table(

@@ -1,0 +1,52 @@
+"""Clears away what cancelled and failed imports, and previews that nobody followed up, leave behind."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from sqlalchemy import Connection
+
+from sterling import processes
+from sterling.core.errors import Conflict, NotFound
+from sterling.settings import Settings
+from sterling.store import pools
+from sterling.store.artifacts import Artifacts
+from sterling.store.db import Database
+from sterling_ingest.importing import discard_unseen
+
+KEPT_SECONDS = 3600  # time to go on from a preview, or to retry an import whose worker failed
+
+
+def run_forever(settings: Settings) -> None:
+    db, artifacts = Database(settings.database_url), Artifacts(settings.artifacts_url, settings.data / "cache")
+    while True:
+        processes.until_reached(lambda: sweep(db, artifacts, time.time()))
+        time.sleep(10)
+
+
+def sweep(db: Database, artifacts: Artifacts, now: float) -> None:
+    with db.read() as conn:
+        ended = pools.ended_uploads(conn, now - KEPT_SECONDS)
+    for job in ended:
+        if job.kind == "import" and job.state != "done":
+            _discard(db, job.payload["pool_id"])
+        with db.read() as conn:
+            if not pools.upload_in_use(conn, job.payload["upload"]):
+                artifacts.delete(job.payload["upload"])
+        with db.write() as conn:
+            if job.kind == "preview":
+                pools.set_result(conn, job.id, {})
+            pools.mark_cleared(conn, job)
+
+
+def _discard(db: Database, pool_id: int) -> None:
+    @contextmanager
+    def while_idle() -> Iterator[Connection]:
+        with db.write() as conn:
+            pools.get(conn, pool_id, lock=True)
+            if pools.being_written(conn, pool_id):
+                raise Conflict("The next import clears up for itself.")
+            yield conn
+
+    with suppress(Conflict, NotFound):
+        discard_unseen(while_idle, pool_id)

@@ -1,0 +1,105 @@
+"""Rosters as people keep them. Every politician here is fictional."""
+
+import json
+
+import pytest
+
+from sterling.core.errors import Invalid
+from sterling_ingest.roster.reading import read_roster
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="roster.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_roster(tmp_path / name, **options)
+
+    return read
+
+
+def handles(person):
+    return [(handle.platform, handle.value) for handle in person.handles]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "name,handle,party\nRené van der Wielen,@rvdw,Green\n",
+        "\ufeffNaam;Twitter;Partij\r\nRené van der Wielen;rvdw;Green\r\n",
+        "Members 2024\n\nFull name\tX handle\tParty\nDr. René van der Wielen \t@@rvdw\tGreen\n".encode("utf-16"),
+        "voornaam,tussenvoegsel,achternaam,link,fractie\nRené,van der,Wielen,https://x.com/rvdw?s=20,Green\n",
+        'name,twitter,party\n"Wielen, René van der",twitter.com/rvdw/,Green\n',
+        "Vorname;Name;Twitter;Partei\nRené;van der Wielen;@rvdw;Green\n",
+        json.dumps([{"name": "René van der Wielen", "handles": ["@rvdw"], "party": "Green"}]),
+    ],
+)
+def test_every_form_gives_the_same_politician(read, content):
+    (person,) = read(content).politicians
+    assert (person.name, person.last_name, person.party()) == ("René van der Wielen", "van der Wielen", "Green")
+    assert (handles(person), person.extra) == ([("x", "rvdw")], {})
+
+
+def test_handles_are_found_under_any_header_or_none(read):
+    for content in ("Id,Label,timeset,partij\n@@jo,@@jo,,g\n@ada,,,b\n", "@jo\n@ada\n"):
+        people = read(content).politicians
+        assert [(person.name, person.full_names, handles(person)) for person in people] == [
+            ("jo", [], [("x", "jo")]),
+            ("ada", [], [("x", "ada")]),
+        ]
+
+
+def test_doubtful_entries_are_reported_and_not_used(read):
+    roster = read("name,twitter,twitter_id\nJo Vos,-,\nAda Smeets,Ada Smeets,1.2E+18\nBo Kolk,@bo,\nCas Kolk,@Bo,\n")
+    assert [handles(person) + person.account_ids for person in roster.politicians[:2]] == [[], []]
+    doubts = "\n".join(roster.doubts)
+    for expected in ("line 2: Jo Vos has no account", "line 3: 'Ada Smeets'", "rounded", "Bo Kolk and Cas Kolk"):
+        assert expected in doubts
+
+
+def test_several_accounts_aliases_and_other_columns(read):
+    (person,) = read(
+        "name,twitter,bluesky,mastodon,twitter_id,aliases,gender\n"
+        "Jo Vos,@jo @minjo,https://bsky.app/profile/jo.example,https://toot.example/@jo,77,Iron Jo; Joke Vos,f\n"
+        "Jo Vos,@jo_private,did:plc:jo,,,,\n"
+    ).politicians
+    assert handles(person) == [
+        *(("x", "jo"), ("x", "minjo"), ("bluesky", "jo.example"), ("mastodon", "jo@toot.example"), ("x", "jo_private"))
+    ]
+    assert [account.value for account in person.account_ids] == ["77", "did:plc:jo"]
+    assert (person.full_names, person.extra) == (["Jo Vos", "Iron Jo", "Joke Vos"], {"gender": "f"})
+
+
+def test_dated_rows_give_the_party_on_the_day(read):
+    (person,) = read(
+        "name,handle,party,from,until\nJo Vos,@new,Blue,01/02/2022,\nJo Vos,@old,Green,2019,31/01/2022\n"
+    ).politicians
+    days = ("2018-06-01", "2022-01-31T23:00:00Z", "2022-02-01T00:00:00Z", None)
+    assert [person.party(day) for day in days] == [None, "Green", "Blue", "Blue"]
+    assert [(handle.since, handle.until) for handle in person.handles] == [
+        ("2022-02-01", None),
+        ("2019-01-01", "2022-01-31"),
+    ]
+
+
+def test_namesakes_in_two_parties_stay_two_people(read):
+    roster = read("name,party\nJo Vos,Green\nJo Vos,Blue\nAda Kolk,BLUE.\nBo Kolk,Blue\n")
+    assert [(person.name, person.party()) for person in roster.politicians[:3]] == [
+        ("Jo Vos", "Green"),
+        ("Jo Vos (Blue)", "Blue"),
+        ("Ada Kolk", "Blue"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "lists nobody"),
+        ("name,party\n", "lists nobody"),
+        ("id,text\n1,hello\n", "needs a column of names or of handles"),
+        ("a,b\n1,2\n", "the columns are: a, b"),
+        ("name,party,from\nJo Vos,Green,01/02/2020\n", "line 2: the date 01/02/2020 .* --date-order"),
+    ],
+)
+def test_refusals_name_the_cause(read, content, message):
+    with pytest.raises(Invalid, match=message):
+        read(content)
