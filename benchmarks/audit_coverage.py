@@ -85,7 +85,7 @@ def audits(pool, size, scenario, count, rng, held_out=300):
 
 
 def interval_cell(pool, size, scenario, count, rng, held_out=300) -> dict[str, float]:
-    """How often each interval covers the truth, and the overall width relative to a plain sample's Wilson interval."""
+    """How often each interval covers the truth, and the overall width against a plain sample's Wilson interval."""
     truth = pool.groups.total(pool.truth[:, 0]) / pool.groups.total(np.ones(len(pool.text)))
     covered, widths = [], []
     for audit, _ in audits(pool, size, scenario, count, rng, held_out):
@@ -93,12 +93,17 @@ def interval_cell(pool, size, scenario, count, rng, held_out=300) -> dict[str, f
         found = shares.share(0)
         gaps = [(shares.difference(0, 1, other, found), truth[1] - truth[other]) for other in (0, 2)]
         inside = [gap.low[0] <= true <= gap.high[0] for gap, true in gaps]
+        said, real = pool.probs[audit.sampled, 0] >= 0.5, pool.truth[audit.sampled, 0]
+        true = (said & real).sum() / np.array([said.sum(), real.sum(), (said.sum() + real.sum()) / 2])
+        figures = shares.precision(0), shares.recall(0), shares.f1(0)
+        inside += [one.low[3] <= value <= one.high[3] for one, value in zip(figures, true, strict=True)]
         covered.append([*((found.low <= truth) & (truth <= found.high)), *inside])
         widths.append(found.high[3] - found.low[3])
     rates, seen, z = np.mean(covered, axis=0), rng.binomial(size, truth[3], 50_000) / size, 1.959964
     wilson = 2 * z * np.sqrt(seen * (1 - seen) / size + z**2 / (4 * size**2)) / (1 + z**2 / size)
     width = np.mean(widths) / wilson.mean()
-    return {"overall": rates[3], "worst group": rates[:3].min(), "difference": rates[4:].min(), "width": width}
+    worst = {"worst group": rates[:3].min(), "difference": rates[4:6].min(), "precision, recall, F1": rates[6:].min()}
+    return {"overall": rates[3], **worst, "width": width}
 
 
 def precision_cell(pool, size, count, rng) -> dict[str, float]:

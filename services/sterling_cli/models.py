@@ -7,8 +7,9 @@ from pathlib import Path
 import click
 
 from sterling.client.base import Json
+from sterling.client.progress import progress_bar
 from sterling.core.errors import Invalid
-from sterling_cli.common import connect, prints, progress_bar
+from sterling_cli.common import connect, prints
 from sterling_cli.pools import ROLES, reading_options, say
 
 BATCH = 1024

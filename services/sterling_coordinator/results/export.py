@@ -120,7 +120,7 @@ def _mentions(pages: Pages, form: str) -> Table:
     posts, audit = pages.frozen.posts, pages.frozen.audit
     fixed: dict[str, Kind] = {"id": "text", "politician": "text", "party": "text", "created_at": "text"}
     fixed |= pages.label_columns | {"predicted": "list"}
-    fixed |= {"audit_draws": "integer", "audit_stratum": "integer", "audit_weight": "number"}
+    fixed |= {"audit_frame": "flag", "audit_draws": "integer", "audit_stratum": "integer", "audit_weight": "number"}
     draws: dict[int, tuple[int, int | None, float | None]] = {}
     for draw in np.flatnonzero(audit.sampled[audit.drawn]).tolist():
         times, stratum, _ = draws.get(row := int(audit.drawn[draw]), (0, int(audit.sample.stratum[draw]), None))
@@ -131,7 +131,8 @@ def _mentions(pages: Pages, form: str) -> Table:
         unnamed = set(range(len(page.ids))) - {row for row, _, _ in page.mentions}
         pairs = sorted([*page.mentions, *((row, -1, None) for row in unnamed)], key=lambda pair: pair[:2])
         design = zip(*(draws.get(row, (0, None, None)) for row in page.rows.tolist()), strict=True)
-        per_post = [page.stored["created_at"], *page.labels, pages.predicted(page.rows), *design]
+        framed = [row >= 0 and bool(audit.sampled[row]) for row in page.rows.tolist()]
+        per_post = [page.stored["created_at"], *page.labels, pages.predicted(page.rows), framed, *design]
         return [
             [page.ids[row] for row, _, _ in pairs],
             [pages.politicians[who] if who >= 0 else None for _, who, _ in pairs],
@@ -148,21 +149,21 @@ def _of_rows(names: dict[str, Kind], rows: Sequence[tuple[Any, ...]]) -> Table:
 
 
 def _annotations(conn: Connection, campaign: Campaign) -> Table:
-    names: dict[str, Kind] = {"id": "text", "text": "text", "annotator": "text", "labels": "list", "skipped": "flag"}
+    names: dict[str, Kind] = {"id": "text", "text": "text", "annotator": "text", "labels": "list", "kind": "text"}
     names |= {"confidence": "integer", "note": "text", "purpose": "text", "answered_at": "text"}
     rows = []
     for row in columns.answers(conn, campaign):
         when = datetime.fromtimestamp(row.created_at, UTC).isoformat(timespec="seconds")
         given = campaign.names_of(row.labels or ())
-        rows.append((row.post_id, row.text, row.name, given, not given, row.confidence, row.note, row.purpose, when))
+        rows.append((row.post_id, row.text, row.name, given, row.kind, row.confidence, row.note, row.purpose, when))
     return _of_rows(names, rows)
 
 
 def _benchmark(conn: Connection, campaign: Campaign) -> Table:
     """A test set, in the form that `--test` reads."""
-    rows = [(row.post_id, row.text, campaign.names_of(row.labels)) for row in columns.benchmark(conn, campaign)]
+    rows = [(row.post_id, row.text, campaign.names_of(row.labels), "gold") for row in columns.benchmark(conn, campaign)]
     if not rows:
         raise Conflict(
             f"No predictions have been corrected yet. `sterling audit benchmark {campaign.name}` draws some."
         )
-    return _of_rows({"id": "text", "text": "text", "labels": "list"}, rows)
+    return _of_rows({"id": "text", "text": "text", "labels": "list", "origin": "text"}, rows)

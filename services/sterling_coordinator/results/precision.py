@@ -69,10 +69,10 @@ def describe(frozen: Frozen, target: float) -> dict[str, Any]:
     """Per label: the threshold, what it keeps, and the check on offer."""
     rows = []
     for label, name in enumerate(frozen.campaign.label_names):
-        silver, kept = _silver(frozen, label), np.zeros(len(frozen.scores), bool)
-        if found := promise(frozen, label, target):
-            kept[found.rows] = True
-        count, total = int((kept & silver).sum()), int(silver.sum())
+        silver, found, recall = _silver(frozen, label), promise(frozen, label, target), None
+        count, total = int(silver[found.rows].sum()) if found else 0, int(silver.sum())
+        if found and frozen.audited:
+            recall = frozen.overall.recall(label, frozen.scores[frozen.audit.drawn][:, label] >= found.threshold).at()
         checked = any(_checks(frozen, draw, label) for draw in frozen.draws)
         plan = None if checked or count >= 0.9 * total else _plan(frozen, label, target, None)[0]
         row = {
@@ -82,7 +82,7 @@ def describe(frozen: Frozen, target: float) -> dict[str, Any]:
             "silver": total,
             "kept": count,
             "coverage": count / total if total else None,
-            "recall": frozen.overall.recall(label, kept).at() if found and frozen.audited else None,
+            "recall": recall,
             "check": plan and {"size": plan.size, "expected_precision": plan.precision},
         }
         rows.append(row | {"summary": _in_words(frozen, row, target, checked)})

@@ -78,7 +78,7 @@ def _calibration(frozen: Frozen) -> list[dict[str, Any]]:
     """
     audit, (probs, truth, weight) = frozen.audit, frozen.evidence
     rows = audit.drawn[audit.answered]
-    given, fold = audit.predicted[rows], frozen.gold[rows] % FOLDS
+    given, fold = audit.predicted[rows], frozen.scores.hashes[rows] % FOLDS
     claimed, exported = chance_right(probs, given), np.zeros(len(rows))
     for held in (fold == number for number in range(FOLDS)):
         fitted = fit_calibration(probs[~held], truth[~held], frozen.multi_label, weight[~held])

@@ -10,7 +10,7 @@ from sterling_coordinator import jobs
 from sterling_coordinator.api import blueprint
 from sterling_coordinator.context import context
 from sterling_coordinator.results import buying, precision, quality, schemas, writeup
-from sterling_coordinator.results.export import Wanted, export
+from sterling_coordinator.results.export import File, Wanted, export
 from sterling_coordinator.results.formats import FORMATS
 from sterling_coordinator.results.frozen import reading
 from sterling_coordinator.results.report import report
@@ -29,7 +29,10 @@ def _a_file(*media_types: str) -> Any:
 @_a_file(*(module.MEDIA_TYPE for module in FORMATS.values()))
 def download_export(query: Json, name: str) -> Response:
     """Stream the gold and silver labels"""
-    file = export(context(), name, Wanted(**query))
+    return attachment(export(context(), name, Wanted(**query)))
+
+
+def attachment(file: File) -> Response:
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name)}",
         "Sterling-Notes": json.dumps(file.notes),

@@ -27,6 +27,7 @@ _templates = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    keep_trailing_newline=True,
 )
 _templates.filters |= {"percent": percent, "with_bounds": with_bounds}
 
@@ -51,10 +52,13 @@ def methods(frozen: Frozen) -> str:
     ]
     if frozen.audited:
         strata = f"model score and {options.compare}" if options.compare else "model score"
+        if counts["top_ups"]:
+            strata += f", and were topped up {counts['top_ups']} time(s)"
+        if unanswered := counts["skipped"] + counts["deleted"]:
+            strata += f"; {unanswered} more went unanswered and widen the bounds"
         sentences.append(
             f"After the model was frozen, {counts['answered']:,} texts were labelled blind. They were drawn at random, "
-            f"with replacement and in proportion to their copies, within strata of {strata} ({counts['top_ups']} "
-            f"top-ups; {counts['skipped'] + counts['deleted']} more texts went unanswered and widen the bounds). "
+            f"with replacement and in proportion to their copies, within strata of {strata}. "
             "Shares combine the posts known from training with weighted audit estimates for the rest. Intervals are "
             "95% Korn-Graubard intervals, and MOVER intervals for differences; they leave out annotators' errors."
         )

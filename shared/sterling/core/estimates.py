@@ -111,9 +111,9 @@ class Shares:
         return proportion(self.audit.sample, self.draws, yes & said, no & said, unsure, unsure)
 
     def recall(self, label: int, kept: Array | None = None) -> Estimate:
-        """Of the model or, given one boolean per post, of those among its labels that are `kept`."""
+        """Of the model or, given one boolean per draw, of those among its labels that are `kept`."""
         yes, _, said = self.audit.outcomes(label)
-        return self._said_among(yes, said if kept is None else kept[self.audit.drawn])
+        return self._said_among(yes, said if kept is None else said & kept)
 
     def false_positive_rate(self, label: int) -> Estimate:
         _, no, said = self.audit.outcomes(label)

@@ -31,7 +31,10 @@ class Politicians:
         audit = self.mean.audit
         within = self.mean.difference(label, first, second, self.mean.share(label))
         labelled = np.where(audit.gold >= 0, audit.answers[audit.gold, label], audit.predicted[:, label])
-        shares = self._members.total(labelled) / self._posts
+        # Errors pull a model's shares together, by its recall less its false-positive rate. Undo that for the spread.
+        yes, no, said = audit.outcomes(label)
+        recall, false = ((audit.sample.weight @ (x & said)) / max(audit.sample.weight @ x, 1e-9) for x in (yes, no))
+        shares = self._members.total(labelled) / self._posts / max(recall - false, 0.3)
         spread = 0.0
         for own in (shares[self._group == group] for group in (first, second)):
             spread += special.stdtrit(len(own) - 1, TAIL) ** 2 * own.var(ddof=1) / len(own) if len(own) > 1 else np.nan

@@ -99,7 +99,7 @@ def answers(conn: Connection, campaign: Campaign) -> Sequence[Row]:
     asked = (items.c.campaign_id == campaign.id) & (items.c.text_hash == annotations.c.text_hash)
     query = (
         sa.select(posts.c.post_id, posts.c.text, users.c.name, items.c.purpose)
-        .add_columns(*annotations.c["labels", "confidence", "note", "created_at"])
+        .add_columns(*annotations.c["labels", "kind", "confidence", "note", "created_at"])
         .join_from(annotations, posts, posts.c.key == annotations.c.post_key)
         .join(users, users.c.id == annotations.c.user_id)
         .outerjoin(items, asked)
