@@ -1,18 +1,20 @@
 """Real parts for every test: databases, a broker, a small encoder, the Flask application and running stacks."""
 
 import json
+import os
 import secrets
 import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings as hypothesis_settings
-from servers import Postgres, Redis
+from servers import S3, Postgres, Redis
 
 from sterling.settings import Settings
 from sterling.store.db import Database
 from sterling_cli.embedded import Stack
 
+os.environ.setdefault("STERLING_THREADS", "1")  # several services share the cores
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
@@ -27,6 +29,24 @@ def postgres():
 def redis():
     with Redis() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    if not shutil.which("weed"):
+        pytest.skip("needs SeaweedFS (`weed`) on the PATH")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        with S3() as server:
+            yield server
+
+
+@pytest.fixture
+def s3(s3_server, monkeypatch, name):
+    """The environment that puts artifacts in an empty place on a real S3 server. This process gets the keys."""
+    for variable, value in s3_server.env.items():
+        monkeypatch.setenv(variable, value)
+    return {"STERLING_ARTIFACTS_URL": f"s3://sterling/{name}"}
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

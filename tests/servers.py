@@ -1,6 +1,7 @@
 """Throwaway Postgres and Redis servers on loopback: in Docker if an engine runs, else from the system's programs."""
 
 import functools
+import json
 import os
 import secrets
 import shutil
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import psycopg2
 import redis
+import s3fs
 
 
 def free_port():
@@ -146,3 +148,32 @@ class Redis(Server):
 
     def flush(self):
         redis.Redis.from_url(self.url).flushall()
+
+
+class S3(Server):
+    """SeaweedFS, with one bucket."""
+
+    def command(self):
+        key = {"accessKey": "test", "secretKey": self.password}
+        identity = {"name": "test", "credentials": [key], "actions": ["Admin", "Read", "Write", "List"]}
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        parts = ("master.port", "volume.port", "filer.port")
+        ports = [f"-{part}{kind}={free_port()}" for part in parts for kind in ("", ".grpc")]
+        s3 = ["-s3", "-s3.config=s3.json", f"-s3.port={self.port}", f"-s3.port.grpc={free_port()}"]
+        s3 += ["-s3.port.iceberg=0", "-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"]
+        alone = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=256"]
+        return [program("weed"), "server", f"-dir={self.folder}", "-volume.max=16", *alone, *ports, *s3]
+
+    @property
+    def env(self):
+        return {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ACCESS_KEY_ID": "test",
+            "AWS_SECRET_ACCESS_KEY": self.password,
+        }
+
+    def ping(self):
+        socket.create_connection(("127.0.0.1", self.port)).close()
+        store = s3fs.S3FileSystem(key="test", secret=self.password, endpoint_url=self.env["AWS_ENDPOINT_URL"])
+        store.makedirs("sterling", exist_ok=True)
+        return store.pipe_file("sterling/ready", b"yes") or True

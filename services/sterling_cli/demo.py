@@ -7,24 +7,14 @@ from typing import Any
 
 import click
 
-import sterling
+from sterling.core.wording import with_bounds
+from sterling.example import BUDGET, LABELS, POSTS, ROSTER
 from sterling.settings import prepare_folder
 from sterling_cli.common import prints, table
 
-EXAMPLE = Path(sterling.__file__).parent / "example"
-LABELS = [
-    {"name": "offensive", "description": "Insults, degrades or threatens someone."},
-    {"name": "other", "description": "News, questions, praise or civil criticism."},
-]
-BUDGET = 150
-
 
 def _show(result: dict[str, Any]) -> None:
-    click.echo("\nThe share of offensive posts by gender, with 95% intervals from the audit:")
-    shares = [
-        [row["group"], row["posts"], *(f"{row[n]:.0%}" for n in ("share", "low", "high"))] for row in result["by"]
-    ]
-    table(["gender", "posts", "share", "low", "high"], shares)
+    click.echo(f"\nOffensive posts, corrected by the audit (95% interval): {with_bounds(result['offensive'], 'share')}")
     click.echo(f"\n{result['file']} has {result['gold']} gold and {result['silver']} silver rows. It begins:")
     rows = [[r["id"], r["origin"], *r["labels"], f"{r['confidence']:.2f}", r["text"][:70]] for r in result["first"]]
     table(["id", "origin", "label", "confidence", "text"], rows)
@@ -41,19 +31,19 @@ def demo(folder: Path) -> dict[str, Any]:
     def say(step: str) -> None:
         click.echo(step, err=True)
 
-    truth = {post["id"]: post["labels"] for post in _lines(EXAMPLE / "posts.jsonl")}
+    truth = {post["id"]: post["labels"] for post in _lines(POSTS)}
     prepare_folder(folder)
     say("Starting Sterling.")
     with tempfile.TemporaryDirectory() as data, Stack(Path(data), env={"STERLING_LOG": "warning"}) as stack:
         client = stack.client()
         say(f"Importing {len(truth)} invented posts about fictional politicians.")
-        client.import_files(EXAMPLE / "posts.jsonl", "example", roster=EXAMPLE / "roster.csv")
+        client.import_files(POSTS, "example", roster=ROSTER)
         say(f"Answering {BUDGET} assignments from the file's labels, as people would. The first run downloads a model.")
-        client.create_campaign("abuse", "example", LABELS, BUDGET, lockstep=True)
+        client.create_campaign("abuse", "example", LABELS, BUDGET)
         client.answer_all("abuse", lambda item: truth[item["post_id"]], batch=10)
         client.export("abuse", folder / "silver.csv")
         client.export("abuse", folder / "silver.jsonl")
-        report = client.report("abuse", "gender")
+        report = client.report("abuse")
     rows = _lines(folder / "silver.jsonl")
     silver = [row for row in rows if row["origin"] == "silver"]
     return {
@@ -61,7 +51,7 @@ def demo(folder: Path) -> dict[str, Any]:
         "gold": len(rows) - len(silver),
         "silver": len(silver),
         "agreement": sum(row["labels"] == truth[row["id"]] for row in silver) / len(silver),
-        "by": [row for row in report["rows"] if row["label"] == "offensive"],
+        "offensive": next(row for row in report["rows"] if row["label"] == "offensive"),
         "first": rows[:12],
     }
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Self
 
 import httpx
+from sqlalchemy.exc import DBAPIError
 
 from sterling import Client
 from sterling.core.errors import Conflict, Unavailable
@@ -75,9 +76,13 @@ class Stack:
 
     def _prepare_database(self) -> None:
         db = Database(self.env["STERLING_DATABASE_URL"])
-        db.migrate()
-        with db.write() as conn:
-            jobs.requeue_running(conn)
+        try:
+            db.migrate()
+            with db.write() as conn:
+                jobs.requeue_running(conn)
+        except DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]
+            raise Unavailable(f"The database {db.engine.url.database} cannot be opened: {cause}.") from error
         db.engine.dispose()
 
     def start(self, service: str) -> None:

@@ -21,11 +21,12 @@ def serve(data: Path, host: str, port: int, as_json: bool) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt), Stack(data, host, port) as stack:
-        token_file = stack.data / "admin-token"
+        token_file, link = stack.data / "admin-token", stack.client().sign_in_link("admin")
         if as_json:
-            click.echo(json.dumps({"url": stack.url, "token_file": str(token_file)}))
+            click.echo(json.dumps({"url": stack.url, "token_file": str(token_file), "sign_in": link}))
         else:
-            click.echo(f"Sterling is running at {stack.url}. Ctrl-C stops it. For the other commands:")
+            click.echo(f"Sterling is running at {stack.url}. Ctrl-C stops it.")
+            click.echo(f"Sign in with this link, which works once:\n  {link}\nFor the other commands:")
             click.echo(f'  export STERLING_URL={stack.url} STERLING_TOKEN=$(cat "{token_file}")')
         while True:
             time.sleep(1)

@@ -25,6 +25,7 @@ T = TypeVar("T")
 def start_service() -> Settings:
     """What every service does first."""
     logs.configure()
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # threads that spin make training crawl on a busy machine
     if launcher := os.environ.get("STERLING_EMBEDDED"):
         exit_with(int(launcher), whole_group=True)
     try:

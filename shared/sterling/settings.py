@@ -28,6 +28,7 @@ class Settings:
     inference_url: str = "http://127.0.0.1:8401"
     bind: str = "127.0.0.1:8400"  # where this service listens, in gunicorn's notation
     public_url: str = "http://127.0.0.1:8400"
+    webhook_url: str = ""
 
     @classmethod
     def from_env(cls, data: Path | None = None) -> "Settings":
@@ -40,6 +41,7 @@ class Settings:
             inference_url=_variable("INFERENCE_URL", cls.inference_url),
             bind=_variable("BIND", cls.bind),
             public_url=_variable("PUBLIC_URL", cls.public_url),
+            webhook_url=_variable("WEBHOOK_URL"),
         )
 
     def require_data(self) -> None:

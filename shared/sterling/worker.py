@@ -108,8 +108,7 @@ def execute(handler: Handler, job: Job) -> None:
     try:
         with _heartbeats(job):
             result = handler(job)
-        if not _write(job.db, jobs.finish, row, result):
-            raise ClaimLost
+        _write(job.db, jobs.finish, row, result)
         level = logging.INFO if row.queue.endswith("batch") else logging.DEBUG
         log.log(level, "job done", extra={"seconds": round(time.monotonic() - began, 2)})
     except ClaimLost:
@@ -190,15 +189,19 @@ class Lane:
 
 def _run_lane(settings: Settings, queue: str, handlers: Mapping[str, Handler] | str) -> None:
     if queue.endswith("batch"):
-        os.nice(10)  # people wait on the other lane and on the coordinator
+        os.nice(3)  # people wait on the other lane and on the coordinator
     lane = Lane(settings, queue, handlers)
     threading.Thread(target=lane.report_presence, daemon=True).start()
     if settings.broker_url:
         from sterling.broker import TASK, celery_app
 
         app = celery_app(settings.broker_url)
-        # A message is only a prompt to look, so a lost, late or repeated one does no harm.
-        app.task(name=TASK)(lambda job_id: lane.drain())
+
+        def look(job_id: int) -> None:
+            """A message is only a prompt to look, so a lost, late or repeated one does no harm."""
+            lane.drain()
+
+        app.task(name=TASK)(look)
         app.Worker(
             queues=[queue], pool="solo", quiet=True, without_mingle=True, without_gossip=True, without_heartbeat=True
         ).start()

@@ -34,7 +34,7 @@ def write(db: Database, artifacts: Artifacts, file: IO[bytes]) -> dict[str, Any]
         with db.snapshot() as conn:
             manifest = {"revision": revision(conn), "time": time.time(), "counters": _counters(conn)}
             keys |= _hold(artifacts, held)
-            tables = {table.name: _dump(conn, table, archive) for table in _tables(conn) if table.name != "workers"}
+            tables = {str(t.name): _dump(conn, t, archive) for t in _tables(conn) if t.name != "workers"}
         for key in keys:
             for path in (held / key).rglob("*"):
                 archive.write(path, f"artifacts/{path.relative_to(held)}", ZIP_STORED)

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from sterling.core.errors import Conflict, NotFound
+from sterling.settings import Settings
 from sterling.store.db import Row, insert
 from sterling.store.tables.jobs import jobs, workers
 
@@ -94,10 +95,17 @@ def finish(conn: Connection, job: Row, result: dict[str, Any]) -> bool:
     return _update_held(conn, job, state="done", result=result, progress=1.0, error=None, finished_at=time.time())
 
 
+def notify(conn: Connection, event: str, text: str, **details: object) -> None:
+    """Queue a webhook, if the deployment has one. It goes out only if this transaction commits."""
+    if Settings.from_env().webhook_url:
+        enqueue(conn, "ingest.interactive", "notify", {"event": event, "text": text, **details})
+
+
 def fail(conn: Connection, job: Row, error: str, setback: Setback) -> None:
     """Queue the job again, or end it if it has had its chances."""
     if (failures := job.failures + setback) >= Setback.FINAL:
-        _update_held(conn, job, state="failed", error=error, finished_at=time.time())
+        if _update_held(conn, job, state="failed", error=error, finished_at=time.time()) and job.kind != "notify":
+            notify(conn, "job_failed", f"The {job.kind} job failed.", job=job.id, kind=job.kind)
         return
     due_at = _now(conn) + min(1.5 ** min(job.claim, 20), 60) if setback == Setback.OUTAGE else job.due_at
     _update_held(conn, job, state="queued", error=error, failures=failures, due_at=due_at, sent_at=None)
