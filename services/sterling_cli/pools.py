@@ -88,8 +88,6 @@ def import_(files: tuple[Path, ...], pool: str, roster: Path | None, **reading: 
             return client.import_files(files, pool, roster, **reading)
         if roster is None:
             raise click.UsageError("Name a file to import, or a --roster.")
-        if pool not in (existing["name"] for existing in client.pools()):
-            client.create_pool(pool)
         return client.set_roster(pool, roster, reading["date_order"])
 
 
@@ -126,7 +124,7 @@ def inspect(file: Path, roster: Path | None, date_order: str | None, encoding: s
 
 @click.group()
 def pool() -> None:
-    """Look at pools."""
+    """Look at pools, or delete one."""
 
 
 def _show_pools(result: Json) -> None:
@@ -178,8 +176,19 @@ def set_aside(name: str, target: Path) -> Json:
     return {"file": str(target)}
 
 
+@pool.command()
+@click.argument("name")
+@click.option("--confirm", metavar="NAME", help="The name again. Needed if the pool has campaigns.")
+@prints(lambda result: say(f"Deleted {result['deleted']}."))
+def delete(name: str, confirm: str | None) -> Json:
+    """Delete a pool with its posts, roster, collectors and campaigns."""
+    with connect() as client:
+        client.delete_pool(name, confirm)
+    return {"deleted": name}
+
+
 @click.command()
-@click.option("--pool", required=True)
+@click.option("--pool", required=True, help="The pool that holds the posts.")
 @click.option("--post", "posts", multiple=True, help="A post's id. Can be repeated.")
 @click.option("--author", "authors", multiple=True, help="An author's name or account id. Can be repeated.")
 @prints(lambda result: say(f"{result['erased']:,} posts were erased."))

@@ -17,7 +17,7 @@ USUAL = {
         "author": "author authorusername authorhandle screenname userscreenname username user handle authorname "
         "fromuser auteur autor gebruiker",
         "author_id": "authorid useridstr userid",
-        "label": "labels label goldlabel labelgold gold class classes category categories annotation klasse categorie",
+        "label": "labels label goldlabel labelgold gold class classes category categories annotation choice klasse categorie",
         "lang": "lang language languageguess langs taal sprache langue",
         "retweet": "isretweet isrepost",
         "platform": "platform",
@@ -25,6 +25,8 @@ USUAL = {
     }.items()
 }
 _EVERY_NAME = frozenset(name for names in USUAL.values() for name in names)
+_REPLACED = ("text", "id", "date", "author")
+_OWN_NAMES = ("label", "labels", "lang", "isretweet", "mentionedaccounts")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,9 @@ def find(keys: Sequence[str], named: dict[str, str]) -> Columns:
         if role not in named:
             free = (plain[name] for name in names if name in plain and plain[name] not in roles.values())
             roles[role] = next(free, None)
-    return Columns(**roles, others=tuple(key for key in keys if key not in roles.values()))
+    # These are only read from, since their columns may mean something else to the user: `category`, `language`.
+    spent = {key for role, key in roles.items() if role in _REPLACED or plain_name(key or "") in _OWN_NAMES}
+    return Columns(**roles, others=tuple(key for key in keys if key not in spent))
 
 
 def wanted(named: dict[str, str]) -> Wanted:

@@ -66,7 +66,7 @@ class Rows:
     def other_columns(self) -> list[str]:
         """The keys that the posts' `extra` may hold."""
         shapes = [shape for shape in self.shapes.values() if shape.text is not None]
-        names = [name for shape in shapes for name in (shape.platform, *shape.others) if name]
+        names = [name for shape in shapes for name in shape.others]
         return list(dict.fromkeys([*names, *self._unread_dates]))
 
     def _try(self, row: Record) -> Post | BadRow:
@@ -81,10 +81,7 @@ class Rows:
             raise BadRow(columns.no_column("text", self.named.get("text"), list(row)))
         get: Callable[[Any], Any] = row.get
         extra = {key: value for key in at.others if (value := row[key]) is not None and value != ""}
-        platform = None
-        if at.platform and (stated := row[at.platform]):
-            platform = _PLATFORMS.get(str(stated).lower())
-            extra[at.platform] = stated
+        platform = _PLATFORMS.get(str(row[at.platform]).lower()) if at.platform else None
         text = _text(row[at.text] if row[at.text] not in (None, "") else get("text"), platform)
         post = Post("", text, values.text_hash(text), "", platform=platform)
         post.lang = values.language(get(at.lang), text)

@@ -1,4 +1,4 @@
-"""Clears away what cancelled and failed imports, and previews that nobody followed up, leave behind."""
+"""Clears away what cancelled and failed imports leave behind, and previews and labelled files that nobody uses."""
 
 import time
 from collections.abc import Iterator
@@ -15,18 +15,23 @@ from sterling.store.db import Database
 from sterling_ingest.importing import discard_unseen
 
 KEPT_SECONDS = 3600  # time to go on from a preview, or to retry an import whose worker failed
+LABELLED_SECONDS = 86_400  # time to start a campaign with a labelled file
 
 
 def run_forever(settings: Settings) -> None:
     db, artifacts = Database(settings.database_url), Artifacts(settings.artifacts_url, settings.data / "cache")
     while True:
         processes.until_reached(lambda: sweep(db, artifacts, time.time()))
-        time.sleep(10)
+        time.sleep(30)
 
 
 def sweep(db: Database, artifacts: Artifacts, now: float) -> None:
     with db.read() as conn:
         ended = pools.ended_uploads(conn, now - KEPT_SECONDS)
+        forsaken = pools.forsaken(conn, now - LABELLED_SECONDS)
+    for pool_id in forsaken:
+        with db.write() as conn:
+            pools.retire(conn, pool_id)
     for job in ended:
         if job.kind == "import" and job.state != "done":
             _discard(db, job.payload["pool_id"])

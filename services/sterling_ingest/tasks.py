@@ -1,10 +1,12 @@
 """The ingest service's jobs."""
 
+from contextlib import suppress
 from typing import Any
 
+from sterling.core.errors import NotFound
 from sterling.store import pools
 from sterling.worker import Handler, Job
-from sterling_ingest import erasing, importing, inspecting
+from sterling_ingest import erasing, importing, inspecting, webhooks
 from sterling_ingest.items import Deletion
 
 
@@ -16,4 +18,18 @@ def erase(job: Job) -> dict[str, Any]:
     return {"erased": erasing.erase(job.db, job.write, pool, deletions)}
 
 
-HANDLERS: dict[str, Handler] = {"import": importing.run, "preview": inspecting.preview, "erase": erase}
+def purge(job: Job) -> dict[str, Any]:
+    with suppress(NotFound):  # an earlier attempt got to the end
+        importing.discard_unseen(job.write, job.payload["pool_id"])
+    with job.write() as conn:
+        pools.delete(conn, job.payload["pool_id"])
+    return {}
+
+
+HANDLERS: dict[str, Handler] = {
+    "import": importing.run,
+    "preview": inspecting.preview,
+    "erase": erase,
+    "purge": purge,
+    "notify": webhooks.notify,
+}

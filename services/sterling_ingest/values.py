@@ -91,6 +91,7 @@ def labels(value: Any) -> list[str] | None:
     elif isinstance(value, bool):
         names = [str(value).lower()]
     elif isinstance(value, str) and value.strip() not in _NOTHING - {"None"}:
+        value = re.sub(r'^\{"choices": *(.*)\}$', r"\1", value)  # Label Studio's CSV
         listed = value.strip().startswith("[") and value.strip().endswith("]")
         names = re.split(r"[,;|]|(?<=') (?=')", value.strip()[1:-1] if listed else value)
         names = [name.strip().strip("'\"") for name in names]

@@ -13,7 +13,8 @@ from ingest_support import ROSTER, Ingest, part
 
 from sterling.store import jobs, pools
 from sterling.store.tables import jobs as job_tables
-from sterling.store.tables.pools import mentions, politicians
+from sterling.store.tables.pools import mentions, politicians, posts
+from sterling.store.tables.pools import pools as pool_table
 from sterling.worker import ClaimLost, Job
 from sterling_ingest import importing, sweeping
 
@@ -39,11 +40,18 @@ def test_an_import_stores_posts_and_counts_mentions(ingest):
     result = ingest.add(POSTS, roster=ROSTER)
     assert result["pool"] == ingest.pool()
     assert ingest.pool() == {
-        **{"name": "p", "posts": 3, "has_roster": True, "mentioning": 1, "ambiguous": 1, "columns": ["topic"]},
+        **{
+            "name": "p",
+            "posts": 3,
+            "has_roster": True,
+            "mentioning": 1,
+            "ambiguous": 1,
+            "columns": ["author_id", "topic"],
+        },
         "mentions": {"handle": 1, "full_name": 1, "hashtag": 0, "last_name": 1},
     }
     assert [(post.post_id, post.text, post.labels, post.extra, post.created_at) for post in ingest.rows()] == [
-        (A, POSTS[0]["text"], None, {"topic": "tax"}, None),
+        (A, POSTS[0]["text"], None, {"author_id": "71", "topic": "tax"}, None),
         (B, POSTS[1]["text"], ["other"], None, None),
         (C, POSTS[2]["text"], None, None, None),
     ]
@@ -140,6 +148,29 @@ def test_a_new_roster_matches_the_pool_again(ingest):
     ingest.finish(ingest.api.put("/api/v1/pools/p/roster", data={"file": part("name,party\nCas Smeets,Red\n")}))
     assert ingest.pool()["mentions"] == {"handle": 0, "full_name": 0, "hashtag": 1, "last_name": 1}
     assert (ingest.pool()["posts"], {row.party for row in ingest.rows(mentions)}) == (3, {"Red"})
+
+
+def test_deleting_a_pool_takes_confirmation_and_leaves_nothing(ingest):
+    ingest.add(POSTS, roster=ROSTER)
+    made = ingest.api.post("/api/v1/campaigns", json={"name": "c", "pool": "p", "labels": ["a", "b"], "budget": 5})
+    assert made.status_code == 201 and ingest.api.delete("/api/v1/pools/p").status_code == 409
+    deleting = ingest.api.delete("/api/v1/pools/p?confirm=p")
+    assert ingest.api.get("/api/v1/campaigns/c").status_code == 404
+    assert ingest.add(POSTS[:1])["stored"] == 1  # the name is free at once
+    assert ingest.finish(deleting)["state"] == "done"
+    assert [len(ingest.rows(table)) for table in (pool_table, posts, mentions, politicians)] == [1, 1, 0, 0]
+
+
+def test_a_labelled_file_is_removed_once_no_campaign_uses_it(ingest):
+    ingest.add(POSTS)
+    replies = [ingest.api.post("/api/v1/labelled", data={"file": part(f"text,label\n{text},a\n")}) for text in "xyz"]
+    ingest.drain()
+    files = {"test": replies[0].json["pool"], "gold": replies[1].json["pool"]}
+    ingest.api.post("/api/v1/campaigns", json={"name": "c", "pool": "p", "labels": ["a", "b"], "budget": 5, **files})
+    for hours, left in ((1, ["x", "y", "z"]), (25, ["x", "y"])):
+        sweeping.sweep(ingest.ctx.db, ingest.ctx.artifacts, time.time() + 3600 * hours)
+        ingest.drain()
+        assert ingest.texts()[3:] == left
 
 
 def test_a_labelled_file_goes_into_a_hidden_pool(ingest):

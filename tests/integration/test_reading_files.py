@@ -80,7 +80,7 @@ SAVED = {
     "old mac line ends": table(lineterminator="\r", quoting=csv.QUOTE_ALL),
     "sep line": "sep=|\n" + table(delimiter="|"),
     "title rows": table([["Posts"], [], ["Exported", "today"], HEADER, ROWS[0], [""] * 6, ROWS[1]]),
-    "other names": table([["Tweet ID", " Full Text", "Datum", "Screen Name", "CLASS", "topic"], *ROWS]),
+    "other names": table([["Tweet ID", " Full Text", "Datum", "Screen Name", "LABEL", "topic"], *ROWS]),
     "day first": dated("02/01/2024 09:30", "21/03/2024 10:00"),
     "month first": dated("1/2/2024 9:30", "3/21/2024 10:00"),
     "json lines": LINES,
@@ -133,6 +133,11 @@ def test_columns_can_be_named_or_numbered(read):
         ("a b", ["x"]),
         ("c d", ["y"]),
     ]
+
+
+def test_a_column_that_may_mean_something_else_is_also_kept(read):
+    (post,) = read("text,category,language\nDit is echt een heel slecht plan,tax,Dutch\n")
+    assert (post.labels, post.lang, json.loads(post.extra)) == (["tax"], "nl", {"category": "tax", "language": "Dutch"})
 
 
 def test_label_case_does_not_make_new_labels(read):
@@ -223,8 +228,8 @@ def test_refusals_name_the_cause(read, message):
 
 
 def test_an_archive_cannot_expand_without_limit(read):
-    with pytest.raises(Invalid, match="expands to more than 100 MB"):
-        read(zstd.compress(b'{"text": "a"}\n' + b" " * (110 << 20)))
+    with pytest.raises(Invalid, match="expands to more than 500 times"):
+        read(zstd.compress(b'{"text": "a"}\n' + b" " * (30 << 20)))
 
 
 def test_a_wrong_option_is_refused(read):

@@ -58,15 +58,18 @@ def test_doubtful_entries_are_reported_and_not_used(read):
 
 def test_several_accounts_aliases_and_other_columns(read):
     (person,) = read(
-        "name,twitter,bluesky,mastodon,twitter_id,aliases,gender\n"
-        "Jo Vos,@jo @minjo,https://bsky.app/profile/jo.example,https://toot.example/@jo,77,Iron Jo; Joke Vos,f\n"
+        "name,twitter,bluesky,mastodon,twitter_id,aliases,gender,instagram\n"
+        "Jo Vos,@jo @minjo,https://bsky.app/profile/jo.example,https://toot.example/@jo,77,Iron Jo; Joke Vos,f,@pic\n"
         "Jo Vos,@jo_private,did:plc:jo,,,,\n"
     ).politicians
     assert handles(person) == [
         *(("x", "jo"), ("x", "minjo"), ("bluesky", "jo.example"), ("mastodon", "jo@toot.example"), ("x", "jo_private"))
     ]
     assert [account.value for account in person.account_ids] == ["77", "did:plc:jo"]
-    assert (person.full_names, person.extra) == (["Jo Vos", "Iron Jo", "Joke Vos"], {"gender": "f"})
+    assert (person.full_names, person.extra) == (
+        ["Jo Vos", "Iron Jo", "Joke Vos"],
+        {"gender": "f", "instagram": "@pic"},
+    )
 
 
 def test_dated_rows_give_the_party_on_the_day(read):

@@ -9,8 +9,10 @@ from typing import Any
 from sterling.core.errors import Invalid, NotFound, Unavailable
 from sterling.store import jobs, pools, rosters, uploads
 from sterling.store.selection import pool_named
+from sterling_coordinator.api import NAME
 from sterling_coordinator.context import Context
 from sterling_coordinator.jobs import describe, wait_for
+from sterling_coordinator.pools.schemas import NewPool
 
 MAX_UPLOAD_BYTES = 20 << 30
 ROLES = ("text", "id", "date", "author", "label")
@@ -67,6 +69,9 @@ def start_import(
             if not form.get("create"):
                 ctx.artifacts.delete(upload)
                 raise
+            if NewPool().validate({"name": name}):
+                ctx.artifacts.delete(upload)
+                raise Invalid(f"The pool's name will not do. {NAME.error}") from None
             pool, new = pools.create(conn, name, hidden=hidden), True
         matches_again = form.get("has_roster") and pool.counts.get("posts", 0) > _QUICK_POSTS
         lane = "interactive" if size is not None and size < _QUICK_BYTES and not matches_again else "batch"

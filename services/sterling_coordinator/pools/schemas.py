@@ -57,8 +57,16 @@ class Reading(DateOrder):
     encoding = fields.String(validate=_SHORT)
 
 
-class ImportForm(Reading):
+class RosterForm(DateOrder):
     create = fields.Boolean(metadata=_about("Make the pool if there is none. It is removed if the import fails."))
+
+
+class ImportForm(Reading, RosterForm):
+    pass
+
+
+class PoolConfirmation(Schema):
+    confirm = fields.String(metadata=_about("The name again, if the pool has campaigns."))
 
 
 class File(Schema):

@@ -6,12 +6,11 @@ from flask import Response, request
 from werkzeug.datastructures import FileStorage
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from sterling.core.errors import Invalid
 from sterling.store import uploads
-from sterling_coordinator.api import NAME, blueprint
+from sterling_coordinator.api import blueprint
 from sterling_coordinator.context import context
 from sterling_coordinator.jobs import Job
-from sterling_coordinator.pools import collectors, imports, schemas
+from sterling_coordinator.pools import collectors, imports, removal, schemas
 from sterling_coordinator.pools.imports import Json
 
 routes = blueprint("pools", "Pools of posts")
@@ -57,14 +56,20 @@ def show(pool: str) -> Json:
     return imports.show_pool(context(), pool)
 
 
+@routes.delete("/pools/<pool>")
+@routes.arguments(schemas.PoolConfirmation, location="query")
+@routes.response(202, Job)
+def delete(query: Json, pool: str) -> Json:
+    """Delete a pool with its posts, roster, collectors and campaigns"""
+    return removal.delete_pool(context(), pool, query.get("confirm"))
+
+
 @routes.post("/pools/<pool>/imports")
 @routes.arguments(schemas.Files, location="files")
 @routes.arguments(schemas.ImportForm, location="form")
 @routes.response(202, schemas.ImportJob)
 def add_posts(files: Json, form: Json, pool: str) -> Json:
     """Import one or more files, all or none"""
-    if form.get("create") and schemas.NewPool().validate({"name": pool}):
-        raise Invalid(f"The pool's name will not do. {NAME.error}")
     return imports.import_files(context(), pool, *_parts(files), form)
 
 
@@ -79,7 +84,7 @@ def set_aside(query: Json, pool: str) -> Response:
 
 @routes.put("/pools/<pool>/roster")
 @routes.arguments(schemas.File, location="files")
-@routes.arguments(schemas.DateOrder, location="form")
+@routes.arguments(schemas.RosterForm, location="form")
 @routes.response(202, schemas.ImportJob)
 def set_roster(files: Json, form: Json, pool: str) -> Json:
     """Replace the roster, and match the pool again"""

@@ -36,8 +36,8 @@ def is_json(head: str) -> bool:
 def read(text: Text) -> Iterator[Line]:
     body = text.head[_start(text.head) :]
     first, _, rest = body.partition("\n")
-    spans_lines = not _OBJECT_LINE.match(first) and not _OBJECT_LINE.match(rest.lstrip("\n"))
-    if first.startswith("[") or (first.startswith("{") and (spans_lines and rest or first.rstrip().endswith("["))):
+    spans_lines = bool(rest) and not _OBJECT_LINE.search(body)
+    if first.startswith("[") or (first.startswith("{") and (spans_lines or first.rstrip().endswith("["))):
         return _values(text)
     return _lines(text)
 

@@ -57,8 +57,7 @@ class Sources:
         else:
             raise Invalid(f"There is no file or folder called {name}.")
         self.size = sum(file.stat().st_size for file in self._files.values())
-        self._allowed = min(max(limits.EXPANDED_FLOOR, limits.EXPANSION * self.size), limits.EXPANDED_CEILING)
-        self._expanded = self._finished = 0
+        self._expanded = self._packed = self._finished = 0
         self._open: IO[bytes] | None = None
 
     @property
@@ -78,10 +77,11 @@ class Sources:
 
     def spend(self, size: int) -> None:
         self._expanded += size
-        if self._expanded > self._allowed:
+        self._packed = max(self._packed, self.position)
+        if self._expanded > min(max(limits.EXPANDED_FLOOR, limits.EXPANSION * self._packed), limits.EXPANDED_CEILING):
             raise Invalid(
-                f"{self.name} expands to more than {self._allowed // limits.MB:,} MB, the limit for an archive "
-                "of its size. Unpack it first."
+                f"{self.name} expands to more than {limits.EXPANSION} times its size, or past "
+                f"{limits.EXPANDED_CEILING // limits.MB:,} MB. Unpack it first."
             )
 
     def _unpack(self, name: str, stream: IO[bytes], in_collection: bool, depth: int) -> Iterator[Source]:

@@ -13,12 +13,17 @@ def recognises(record: Record) -> bool:
     return ("annotations" in record or "predictions" in record) and isinstance(record.get("data"), dict)
 
 
+def _choices(result: Record) -> list[str]:
+    """Spans, ratings and free text are not labels of a whole post."""
+    return dig(result, "value", "choices") or []
+
+
 def rows(record: Record) -> Iterator[Record]:
     """Give the labels that most annotators chose. A tie leaves the post unlabelled."""
     votes = Counter(
-        tuple(sorted(label for result in answer["result"] for label in dig(result, "value", "choices") or ()))
+        tuple(sorted(label for result in answer["result"] for label in _choices(result)))
         for answer in record.get("annotations") or ()
-        if not answer.get("was_cancelled")
+        if not answer.get("was_cancelled") and (not answer["result"] or any(map(_choices, answer["result"])))
     ).most_common(2)
     agreed = votes and (len(votes) == 1 or votes[0][1] > votes[1][1])
     yield {"id": record.get("id"), **record["data"], "labels": list(votes[0][0]) if agreed else None}

@@ -11,7 +11,7 @@ from sterling_ingest.roster.people import PARTICLES, WORD, Dated, Politician, un
 # character, which lets the engine skip the text between them.
 _TOKEN = re.compile(
     r"://\S+|www\.\S+"
-    r"|@(?:(?<![A-Za-z0-9_]@)|(?<=\bRT@))(\w+)((?:[.-]\w+)*(?:@[\w-]+(?:\.[\w-]+)+)?)"
+    r"|@(?:(?<![A-Za-z0-9_]@)|(?<=\bRT@))([A-Za-z0-9_]+)((?:[.-]\w+)*(?:@[\w-]+(?:\.[\w-]+)+)?)"
     r"|@[\w.-]+"
     r"|#(?<!\w#)(\w+)"
 )

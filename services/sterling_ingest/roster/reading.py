@@ -36,6 +36,8 @@ _ROLES = {
     "party_since": f"(party|partij){_SINCE}",
     "party_until": f"(party|partij){_UNTIL}",
 }
+_ELSEWHERE = re.compile("insta|facebook|tiktok|youtube|telegram|threads|linkedin|mail", re.IGNORECASE)
+_LONGEST_NAME = 100
 _TITLES = re.compile(
     r"^((dr|drs|prof|mr|mrs|ms|ir|ing|dhr|mevr|mw|sir|dame)\.? )+(?=\S+ \S)|,? (MP|MEP|MdB|Jr\.?)$", re.I
 )
@@ -72,7 +74,8 @@ def read_roster(path: Path, name: str | None = None, date_order: str | None = No
     roster, rows = Roster(), []
     try:
         for source in Sources(path, name):
-            for line, record in islice(files.records(source, _WANTED), limits.ROSTER_ROWS + 1):
+            records = ((line, each) for line, record in files.records(source, _WANTED) for each in _unwrapped(record))
+            for line, record in islice(records, limits.ROSTER_ROWS + 1):
                 try:
                     rows.append((line, _cells(record)))
                 except BadRow as error:
@@ -86,6 +89,15 @@ def read_roster(path: Path, name: str | None = None, date_order: str | None = No
     return roster
 
 
+def _unwrapped(record: dict[str, Any] | BadRow) -> list[dict[str, Any] | BadRow]:
+    """The rows of `{"members": [...]}`, or else the record itself."""
+    if isinstance(record, dict) and not any(map(_role, record)):
+        for inner in record.values():
+            if isinstance(inner, list) and inner and all(isinstance(row, dict) for row in inner):
+                return inner
+    return [record]
+
+
 def _cells(record: dict[str, Any] | BadRow) -> dict[str, str]:
     if isinstance(record, BadRow):
         raise record
@@ -96,6 +108,16 @@ def _cells(record: dict[str, Any] | BadRow) -> dict[str, str]:
 def _tidy(cell: Any) -> str:
     text = cell if isinstance(cell, str) else values.short(cell) or ""
     return re.sub(r"[^\S\n]+", " ", unicodedata.normalize("NFC", values.storable(text))).strip()
+
+
+def _spell_alike(column: str, rows: list[dict[str, str]]) -> None:
+    """In a column of groups, give Green, GREEN and `green.` the commonest spelling, or reports would split them."""
+    keys = [values.keyword(row[column]).casefold() for row in rows]
+    counts = Counter(row[column] for row in rows)
+    ranked = sorted(reversed(counts), key=lambda written: (counts[written], written == values.keyword(written)))
+    spellings = {values.keyword(written).casefold(): written for written in ranked}
+    for row, key in zip(rows, keys, strict=True) if len(spellings) <= 100 else ():
+        row[column] = spellings[key]
 
 
 class _Builder:
@@ -112,18 +134,20 @@ class _Builder:
         shown = next((order for order in map(dates.settles_order, cells) if order is not None), None)
         self.day_first = date_order == "dmy" if date_order else shown
         self.people: dict[Any, list[Politician]] = defaultdict(list)
-        parties = Counter(values.keyword(self._get(row, "party")) for _, row in rows).most_common()
-        self.spellings = {party.casefold(): party for party, _ in reversed(parties)}  # the commonest of VVD and vvd
+        for column in (*self.columns["party"], *self.columns[None]):
+            _spell_alike(column, [row for _, row in rows if row.get(column)])
         self.line = 0
 
     def _role_of(self, column: str) -> str | None:
         """Go by the header, unless most of the cells are plainly accounts."""
         cells = [row[column] for _, row in self.rows[:200] if row.get(column, "").lower() not in accounts.NOTHING]
-        if 2 * sum(map(accounts.is_marked, cells)) > len(cells):
+        if 2 * sum(map(accounts.is_marked, cells)) > len(cells) and not _ELSEWHERE.search(column):
             return "handle"
         if column == "1" and all(" " in cell for cell in cells):  # a list without a header
             return "name"
-        return _role(column) if cells or _role(column) else "empty"
+        if not cells:
+            return "empty"
+        return None if (role := _role(column)) in ("name", "party") and self.columns[role] else role
 
     def build(self) -> None:
         if self.rows and not any(self.columns[role] for role in ("name", "last", "handle", "account_id")):
@@ -132,6 +156,8 @@ class _Builder:
             self._add(row)
         if not self.roster.politicians:
             raise WrongFile("the roster lists nobody" + "".join(f" ({doubt})" for doubt in self.roster.doubts[:1]))
+        if dated := self.columns["since"] + self.columns["until"]:
+            self.roster.doubts.append(f"a row's handles and party count only within its dates ({', '.join(dated)})")
         owners = defaultdict(list)
         for person in self.roster.politicians:
             person.parties.sort(key=lambda party: (party.since or "", party.until or "9"))
@@ -152,11 +178,14 @@ class _Builder:
 
     def _add(self, row: dict[str, str]) -> None:
         name, last = self._name(row)
+        if len(name) > _LONGEST_NAME:
+            self._doubt(f"the name is longer than {_LONGEST_NAME} characters; the row is left out")
+            return
         handles, ids = self._accounts(row, name)
         if not (name or handles or ids):
             self._doubt("there is no name and no account; the row is left out")
             return
-        party = self.spellings[values.keyword(self._get(row, "party")).casefold()]
+        party = self._get(row, "party")
         parties = [Dated(party, *self._period(row, "party"))] if party else []
         person = self._person(name or (handles or ids)[0].value, parties, handles)
         aliases = re.split(r"\s*[,;|]\s*", self._get(row, "alias"))
@@ -207,8 +236,10 @@ class _Builder:
                     found: tuple[str, str] | None = "x", f"id:{values.identifier(written[:50])}"
                 else:
                     found = None if values.is_rounded(written) else accounts.parse(written)
-                if found is None:
-                    kind = "an id that a spreadsheet rounded" if values.is_rounded(written) else "not a handle or id"
+                if found is None or (found[0] == "x" and re.match("bluesky|bsky|mastodon", column, re.IGNORECASE)):
+                    kind = (
+                        "an id that a spreadsheet rounded" if values.is_rounded(written) else "not a whole handle or id"
+                    )
                     self._doubt(f"{written[:60]!r} in {column} is {kind}, and is not used")
                 elif found[1].startswith(("id:", "did:")):
                     ids.append(Dated(found[1].removeprefix("id:"), platform=found[0]))

@@ -5,12 +5,21 @@ import zipfile
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Protocol, cast
 
 from sterling.client.base import BaseClient, Json, route
 from sterling.core.errors import Invalid
 
-PathLike = str | Path
+
+class Frame(Protocol):
+    """A pandas or polars data frame, which can stand wherever a file can."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+PathLike = str | Path | Frame
+MOST_FILES = 900  # below the usual limits on open files and on the parts of a request
 
 
 class PoolsClient(BaseClient):
@@ -26,17 +35,24 @@ class PoolsClient(BaseClient):
     def pool(self, name: str) -> Json:
         return dict(self.request("GET", route("pools", name)))
 
+    def delete_pool(self, name: str, confirm: str | None = None) -> None:
+        """Delete a pool. If it has campaigns they go too, and `confirm` must repeat its name."""
+        self.wait(self.request("DELETE", route("pools", name), params={"confirm": confirm}))
+
     def import_files(
         self, paths: PathLike | Iterable[PathLike], pool: str, roster: PathLike | None = None, **reading: str | None
     ) -> Json:
         """Import files and folders, all or none, making the pool if need be. Returns the account of every row."""
-        parts = [("file", path) for path in ([paths] if isinstance(paths, str | Path) else paths)]
-        parts += [("roster", roster)] if roster else []
+        single = isinstance(paths, str | Path) or hasattr(paths, "columns")
+        parts = [("file", path) for path in cast(Iterable[PathLike], [paths] if single else paths)]
+        parts += [] if roster is None else [("roster", roster)]
         return self.wait(self._send("POST", route("pools", pool, "imports"), parts, {**reading, "create": "true"}))
 
     def set_roster(self, pool: str, roster: PathLike, date_order: str | None = None) -> Json:
         """Replace a pool's roster, and match its posts again."""
-        job = self._send("PUT", route("pools", pool, "roster"), [("file", roster)], {"date_order": date_order})
+        job = self._send(
+            "PUT", route("pools", pool, "roster"), [("file", roster)], {"date_order": date_order, "create": "true"}
+        )
         return self.wait(job)
 
     def roster(self, pool: str) -> Json:
@@ -50,7 +66,7 @@ class PoolsClient(BaseClient):
         """As `import_labelled`, but returns the name by which a campaign takes the file."""
         return str(self.import_labelled(path, **reading)["pool"]["name"])
 
-    def download_set_aside(self, pool: str, target: PathLike, job: int | None = None) -> None:
+    def download_set_aside(self, pool: str, target: str | Path, job: int | None = None) -> None:
         self.download(route("pools", pool, "set-aside"), target, job=job)
 
     def erase(self, pool: str, posts: Iterable[str] = (), authors: Iterable[str] = ()) -> Json:
@@ -77,8 +93,10 @@ class PoolsClient(BaseClient):
         )
 
     def _send(self, method: str, path: str, parts: list[tuple[str, PathLike]], form: dict[str, Any]) -> Json:
+        if len(parts) > MOST_FILES:
+            raise Invalid(f"One import takes {MOST_FILES} files at most. Name their folder instead.")
         with ExitStack() as stack:
-            files = [(field, (Path(file).absolute().name, _open(Path(file), stack))) for field, file in parts]
+            files = [(field, _content(file, stack)) for field, file in parts]
             return dict(self.request(method, path, files=files, data=_given(form)))
 
 
@@ -88,6 +106,16 @@ def _given(values: Json) -> Json:
 
 def _listed(values: Iterable[str]) -> list[str]:
     return [values] if isinstance(values, str) else list(values)
+
+
+def _content(file: Any, stack: ExitStack) -> tuple[str, IO[bytes]]:
+    """A name and a stream, for a path or for a pandas or polars frame."""
+    if not hasattr(file, "columns"):
+        return Path(file).absolute().name, _open(Path(file), stack)
+    packed = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    (file.write_parquet if hasattr(file, "write_parquet") else file.to_parquet)(packed)
+    packed.seek(0)
+    return "frame.parquet", packed
 
 
 def _open(path: Path, stack: ExitStack) -> IO[bytes]:

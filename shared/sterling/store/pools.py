@@ -10,11 +10,13 @@ from sqlalchemy import Connection
 from sterling.core.errors import Conflict, NotFound
 from sterling.core.options import METHODS, Options
 from sterling.store import bulk
+from sterling.store import jobs as job_queue
 from sterling.store.db import Row, insert
 from sterling.store.selection import first_key
+from sterling.store.tables.answers import gold
 from sterling.store.tables.campaigns import campaigns
 from sterling.store.tables.jobs import jobs
-from sterling.store.tables.pools import mentions, pools, posts, set_aside
+from sterling.store.tables.pools import collectors, mentions, pools, posts, set_aside
 
 POST_COLUMNS = [
     "key",
@@ -81,6 +83,31 @@ def remove_if_unused(conn: Connection, pool_id: int) -> None:
     empty = (pools.c.last_key <= first_key(pool_id)) & pools.c.roster_id.is_(None)
     if not being_written(conn, pool_id, ["queued"]):
         conn.execute(pools.delete().where(pools.c.id == pool_id, empty, ~used))
+
+
+def retire(conn: Connection, pool_id: int) -> Row:
+    """Hide a pool, free its name and stop its work. Gives the job that deletes it, in steps that block nobody."""
+    job_queue.cancel(conn, *conn.scalars(sa.select(jobs.c.id).where(jobs.c.serial == serial(pool_id))))
+    conn.execute(collectors.delete().where(collectors.c.pool_id == pool_id))
+    gone = {"name": f"deleted {pool_id}", "hidden": True, "last_key": first_key(pool_id), "roster_id": None}
+    conn.execute(pools.update().where(pools.c.id == pool_id).values(gone))
+    return job_queue.enqueue(conn, "ingest.batch", "purge", {"pool_id": pool_id}, serial=serial(pool_id))
+
+
+def delete(conn: Connection, pool_id: int) -> None:
+    conn.execute(pools.delete().where(pools.c.id == pool_id))
+
+
+def forsaken(conn: Connection, before: float) -> list[int]:
+    """The hidden pools, made before a time, that no campaign names or has gold labels from."""
+    named = sa.exists().where(sa.cast(campaigns.c.options, sa.Text).contains(pools.c.name))
+    start = sa.cast(pools.c.id, sa.BigInteger) * first_key(1)
+    given = sa.exists().where(gold.c.post_key.between(start, pools.c.last_key))
+    busy = sa.exists().where(
+        jobs.c.serial == "pool:" + sa.cast(pools.c.id, sa.Text), jobs.c.state.in_(job_queue.ACTIVE)
+    )
+    old = sa.select(pools.c.id).where(pools.c.hidden, pools.c.created_at < before)
+    return list(conn.scalars(old.where(~named, ~given, ~busy)))
 
 
 def holders(conn: Connection, pool_id: int, post_ids: Sequence[str]) -> dict[str, Row]:
@@ -165,7 +192,7 @@ def ended_uploads(conn: Connection, before: float) -> Sequence[Row]:
 
 
 def upload_in_use(conn: Connection, upload: str) -> bool:
-    active = sa.select(jobs.c.payload).where(jobs.c.state.in_(("queued", "running")), jobs.c.kind == "import")
+    active = sa.select(jobs.c.payload).where(jobs.c.state.in_(job_queue.ACTIVE), jobs.c.kind == "import")
     return any(payload["upload"] == upload for payload in conn.scalars(active))
 
 
