@@ -86,7 +86,9 @@ def suggest(job: Job) -> dict[str, Any]:
     keys = job.payload["keys"]
     if not (learner := _learner(job, keys, least=2)):
         return {"guesses": []}
-    probs = learner.fit_and_score(np.arange(len(learner.truth)))[-len(keys) :]
+    # A post that is due a second vote has a label already, and the guess must not give that away.
+    others = np.flatnonzero(~np.isin(learner.text_hashes, job.payload["text_hashes"]))
+    probs = learner.fit_and_score(others)[-len(keys) :]
     chosen = metrics.decide(probs, learner.campaign.options.multi_label)
     return {"guesses": [[key, _ids(learner.campaign, marks)] for key, marks in zip(keys, chosen, strict=True)]}
 

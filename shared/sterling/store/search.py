@@ -24,12 +24,10 @@ def containing(
 ) -> Sequence[Row]:
     """Posts in a range of keys that contain every term, and that nobody has labelled or holds."""
     query = _POSTS.where(posts.c.key.between(*keys))
-    for term in terms:
-        if conn.dialect.name == "sqlite":  # its LIKE ignores case, but only for ASCII
-            forms = {term} if term.isascii() else {term, term.lower(), term.upper(), term.capitalize(), term.title()}
-            query = query.where(sa.or_(*(posts.c.text.contains(form, autoescape=True) for form in forms)))
-        else:
-            query = query.where(posts.c.text.icontains(term, autoescape=True))
+    like = posts.c.text.contains if conn.dialect.name == "sqlite" else posts.c.text.icontains
+    for term in terms:  # SQLite, and Postgres under some locales, ignore the case of ASCII letters only
+        forms = {term} if term.isascii() else {term, term.lower(), term.upper(), term.capitalize(), term.title()}
+        query = query.where(sa.or_(*(like(form, autoescape=True) for form in forms)))
     return conn.execute(query.where(_unlabelled(campaign)).order_by(posts.c.key).limit(limit)).all()
 
 
