@@ -17,7 +17,8 @@ USUAL = {
         "author": "author authorusername authorhandle screenname userscreenname username user handle authorname "
         "fromuser auteur autor gebruiker",
         "author_id": "authorid useridstr userid",
-        "label": "labels label goldlabel labelgold gold class classes category categories annotation choice klasse categorie",
+        "label": "labels label goldlabel labelgold gold class classes category categories "
+        "annotation choice klasse categorie",
         "lang": "lang language languageguess langs taal sprache langue",
         "retweet": "isretweet isrepost",
         "platform": "platform",

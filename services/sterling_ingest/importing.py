@@ -1,7 +1,7 @@
 """The import job. It stores files and a roster out of sight, and shows all of it in one step or none of it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import asdict
 from typing import Any
 
@@ -10,13 +10,12 @@ from sterling.store import pools, rosters, uploads
 from sterling.store.db import Row
 from sterling.store.selection import first_key
 from sterling.worker import Job
-from sterling_ingest import erasing
+from sterling_ingest import erasing, feeding
 from sterling_ingest.items import Deletion, Post, SetAside
-from sterling_ingest.reading import Item, Options, Reader
+from sterling_ingest.reading import Item, Options
 from sterling_ingest.roster.reading import Roster, read_roster
 from sterling_ingest.storing import Appender, Mentions
 
-_BATCH_CHARACTERS = 4_000_000
 _SHOWN = 10
 
 
@@ -53,7 +52,7 @@ class _Import:
         self.options = Options(**job.payload["options"])
         with job.write() as conn:
             self.pool: Row = pools.get(conn, job.payload["pool_id"], lock=True)
-        self.readers = [Reader(path, self.options, name) for name, path in self.upload.files]
+        self.summaries: list[dict[str, Any]] = []
         self.deletions: list[Deletion] = []
         self.set_aside: list[SetAside] = []  # the first few
         self.tally: Counter[str] = Counter()
@@ -66,12 +65,14 @@ class _Import:
         appender = Appender(pool, mentions)
         # In bytes, for progress: matching a stored post takes about as long as importing 60 bytes.
         matching = 60 * (pool.last_key - first_key(pool.id)) if roster else 0
-        total = max(1, matching + sum(reader.sources.size for reader in self.readers))
+        total = max(1, matching + sum(path.stat().st_size for _, path in self.upload.files))
         if roster:
             self._match_again(mentions, matching / total)
-        for batch in self._batches():
-            self._store(appender, batch)
-            job.progress((matching + sum(reader.sources.position for reader in self.readers)) / total)
+        with closing(feeding.portions(self.upload.files, self.options, pools.STEP)) as portions:
+            for portion in portions:
+                self._store(appender, portion.items)
+                self.summaries += [portion.summary] if portion.summary else []
+                job.progress((matching + portion.position) / total)
         if pool.hidden and not self.tally["labelled"]:
             raise Invalid(f"{self.upload.files[0][0]} has no labels. Put them in a column called `label` or `labels`.")
         self.tally.update(appender.tally, erased=erasing.erase(job.db, job.write, pool, self.deletions))
@@ -96,18 +97,6 @@ class _Import:
                 rosters.add_mentions(conn, rows)
             self.job.progress(share * number / len(starts))
 
-    def _batches(self) -> Iterator[list[Item]]:
-        batch: list[Item] = []
-        size = 0
-        for reader in self.readers:
-            for item in reader:
-                batch.append(item)
-                size += len(item.text) + len(item.extra or "") if isinstance(item, Post) else 0
-                if len(batch) >= pools.STEP or size > _BATCH_CHARACTERS:
-                    yield batch
-                    batch, size = [], 0
-        yield batch
-
     def _store(self, appender: Appender, items: list[Item]) -> None:
         posts = [item for item in items if isinstance(item, Post)]
         bad = [item for item in items if isinstance(item, SetAside)]
@@ -127,8 +116,8 @@ class _Import:
                 conn, roster_id, range((first_key(pool.id) if roster else pool.last_key) + 1, last_key + 1)
             )
         switch = {"roster_id": roster_id, "roster_doubts": roster.doubts[:1000]} if roster else {}
-        columns = [column for reader in self.readers for column in reader.others]
-        other = sum(reader.not_posts for reader in self.readers)
+        columns = [column for file in self.summaries for column in file["other_columns"]]
+        other = sum(file["not_posts"] for file in self.summaries)
         self.tally.update(rows=other, not_posts=other, deletions=len(self.deletions))
         with job.write() as conn:
             published = pools.publish(conn, pool.id, counts, columns, last_key=last_key, **switch)
@@ -152,7 +141,7 @@ class _Import:
         return {
             **{name: self.tally[name] for name in counted},
             "problems": [{"file": row.file, "line": row.line, "reason": row.reason} for row in self.set_aside],
-            "files": [reader.summary() for reader in self.readers],
+            "files": self.summaries,
             "roster": {"politicians": len(roster.politicians), "doubts": roster.doubts[:1000]} if roster else None,
             "job_id": self.job.row.id,
         }

@@ -1,6 +1,7 @@
 """What reading a file gives: posts, deletions and rows set aside."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any
 
 from sterling.core.errors import Invalid
@@ -25,6 +26,12 @@ class Post:
     labels: list[str] | None = None
     accounts: str | None = None  # ids of the accounts that the platform says are mentioned, space-separated
     extra: str | None = None  # the user's other columns, as a JSON object
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Post, _FIELDS(self)  # several times faster between processes than the default for slots
+
+
+_FIELDS = attrgetter(*(field.name for field in fields(Post)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -81,6 +81,7 @@ class Reader:
             "formats": sorted(self.formats),
             "columns": self.found,
             "other_columns": list(self.others),
+            "not_posts": self.not_posts,
             "notes": self.notes[:100],
         }
 

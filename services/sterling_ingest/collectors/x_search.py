@@ -9,7 +9,7 @@ import httpx
 
 from sterling.core.errors import Invalid
 from sterling_ingest.collectors.run import Finished, Run, body, detail
-from sterling_ingest.roster.people import WORD, Politician
+from sterling_ingest.roster.people import Politician, split_words
 
 SMALLEST_PAGE = 10
 _WEEK = 7 * 86_400 - 300  # how far back the recent search goes, less a margin
@@ -23,11 +23,11 @@ def terms(politicians: Sequence[Politician], methods: Sequence[str]) -> Iterator
     """Only letters and digits come from the roster, so that nothing in it can act as an operator."""
     today = _iso(time.time())
     for person in politicians:
-        last = WORD.findall(person.last_name)
+        last = split_words(person.last_name)
         if "handle" in methods:
             yield from (f"@{each.value}" for each in person.handles if each.platform == "x" and each.holds(today))
         if "full_name" in methods:
-            yield from (f'"{" ".join(name)}"' for name in map(WORD.findall, person.full_names) if name)
+            yield from (f'"{" ".join(name)}"' for name in map(split_words, person.full_names) if name)
         if last and "hashtag" in methods:
             yield "#" + "".join(last)
         if last and "last_name" in methods:

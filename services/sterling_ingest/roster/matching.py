@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sterling_ingest.roster.people import PARTICLES, WORD, Dated, Politician, unaccented, words
+from sterling_ingest.roster.people import PARTICLES, Dated, Politician, split_words, unaccented, words
 
 # Links, handles, e-mail addresses and hashtags: words inside them are not names. Each branch begins with a fixed
 # character, which lets the engine skip the text between them.
@@ -74,9 +74,10 @@ class Matcher:
                 found.append(("handle", people))
             elif tag and (people := self._tags.get(tag.casefold().replace("_", ""), [])):
                 found.append(("hashtag", people))
-        if self._endings and not self._endings.isdisjoint(WORD.findall((prose := ";".join(parts[::4])).casefold())):
+        if self._endings and not self._endings.isdisjoint(split_words((prose := ";".join(parts[::4])).casefold())):
             for sentence in _SENTENCE.split(prose):
-                found += self._named(WORD.findall(sentence))
+                if not self._endings.isdisjoint(folded := tuple(split_words(sentence.casefold()))):
+                    found += self._named(folded, sentence)
         return _mentions(found) if found else []
 
     def _owners(self, handle: str, rest: str, moment: str | None, platform: str | None) -> list[Politician]:
@@ -91,15 +92,14 @@ class Matcher:
                 _add(people, person)
         return people
 
-    def _named(self, written: list[str]) -> Iterator[tuple[str, list[Politician]]]:
+    def _named(self, folded: tuple[str, ...], sentence: str) -> Iterator[tuple[str, list[Politician]]]:
         """Take the longest name that ends at each word, from the right, so that no word serves two names."""
-        folded = tuple(map(str.casefold, written))
         free = len(folded)
         for end in range(len(folded), 0, -1):
             if end <= free and folded[end - 1] in self._endings:
                 for length in self._lengths[folded[end - 1]]:
                     name = self._names.get(folded[end - length : end]) if length <= end else None
-                    if name and not (name.needs_capital and written[end - 1].islower()):
+                    if name and not (name.needs_capital and folded[end - 1] in split_words(sentence)[end - 1 : end]):
                         yield name.method, name.people
                         free = end - length
                         break
@@ -142,6 +142,9 @@ def _add(people: list[Politician], person: Politician) -> None:
 
 def _mentions(found: list[tuple[str, list[Politician]]]) -> list[Mention]:
     """A name that fits several is ambiguous, unless the same post names exactly one of them clearly."""
+    if len(found) == 1:
+        method, people = found[0]
+        return [Mention(person, method, len(people) > 1) for person in people]
     clear = {id(people[0]) for _, people in found if len(people) == 1}
     mentions: dict[tuple[int, str], Mention] = {}
     for method, people in found:

@@ -43,21 +43,28 @@ PARTICLES = frozenset(
         "vd",
     ]
 )
-_MARKS = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\ufe0f]")
-_UNDECOMPOSED = str.maketrans("ıøłđðıİØŁĐ", "iolddiIOLD")
-WORD = re.compile(r"[^\W_]+")
+_UNDECOMPOSED = dict(zip("ıøłđðØŁĐ", "iolddOLD", strict=True))
+_ACCENTED = re.compile(f"[\u0300-\u036f\u00ad\u200b-\u200f\ufe0f{''.join(_UNDECOMPOSED)}]")
+_OTHER_PUNCTUATION = re.compile(r"[^\x00-\x7f](?<!\w)")
+_ASCII_PUNCTUATION = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 
 
 def unaccented(text: str) -> str:
     """Drop accents, so that Gundogan finds Gündoğan and the other way round."""
     if text.isascii():
         return text
-    text = _MARKS.sub("", unicodedata.normalize("NFKD", text))
-    return text.translate(_UNDECOMPOSED) if re.search("[ıøłđðØŁĐ]", text) else text
+    return _ACCENTED.sub(lambda match: _UNDECOMPOSED.get(match[0], ""), unicodedata.normalize("NFKD", text))
+
+
+def split_words(text: str) -> list[str]:
+    """Runs of letters and digits. A regular expression would take twice as long, and this runs on every post."""
+    if not text.isascii():
+        text = _OTHER_PUNCTUATION.sub(" ", text)
+    return text.encode().translate(_ASCII_PUNCTUATION).decode().split()
 
 
 def words(text: str) -> tuple[str, ...]:
-    return tuple(WORD.findall(unaccented(text).casefold()))
+    return tuple(split_words(unaccented(text).casefold()))
 
 
 def last_name(name: str) -> str:
@@ -93,7 +100,10 @@ class Politician:
 
     def party(self, moment: str | None = None) -> str | None:
         """The party on that day, or the latest for a post without a date."""
-        return next((party.value for party in reversed(self.parties) if party.holds(moment)), None)
+        for party in reversed(self.parties):
+            if party.holds(moment):
+                return party.value
+        return None
 
     def to_row(self) -> dict[str, Any]:
         profile = {key: value for key, value in asdict(self).items() if key not in ("name", "extra", "id")}

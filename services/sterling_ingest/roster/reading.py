@@ -114,8 +114,8 @@ def _spell_alike(column: str, rows: list[dict[str, str]]) -> None:
     """In a column of groups, give Green, GREEN and `green.` the commonest spelling, or reports would split them."""
     keys = [values.keyword(row[column]).casefold() for row in rows]
     counts = Counter(row[column] for row in rows)
-    ranked = sorted(reversed(counts), key=lambda written: (counts[written], written == values.keyword(written)))
-    spellings = {values.keyword(written).casefold(): written for written in ranked}
+    ranked = sorted(counts, key=lambda written: (-counts[written], written != values.keyword(written)))
+    spellings = {values.keyword(written).casefold(): written for written in reversed(ranked)}
     for row, key in zip(rows, keys, strict=True) if len(spellings) <= 100 else ():
         row[column] = spellings[key]
 
