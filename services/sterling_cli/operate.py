@@ -50,14 +50,14 @@ def _written_whole(file: Path) -> Iterator[IO[bytes]]:
         raise Invalid(f"Cannot back up to {file}: {error.strerror or error}.") from error
 
 
-def _summary(file: str, manifest: dict[str, Any]) -> dict[str, Any]:
+def _summary(manifest: dict[str, Any]) -> dict[str, Any]:
     counts = {name: manifest["tables"][name] for name in ("posts", "campaigns", "annotations")}
-    return {"file": file, **counts, "artifacts": len(manifest["artifacts"])}
+    return {**counts, "artifacts": len(manifest["artifacts"])}
 
 
 def _show(summary: dict[str, Any]) -> None:
-    counts = ", ".join(f"{name}: {count:,}" for name, count in summary.items() if name != "file")
-    click.echo(f"Done ({counts}).", err=summary["file"] == "-")
+    counts = ", ".join(f"{name}: {count:,}" for name, count in summary.items())
+    click.echo(f"Done ({counts}).")
 
 
 @click.command(epilog="Example: sterling backup --data ./data monday.zip")
@@ -74,10 +74,10 @@ def backup(file: str, data: Path | None) -> dict[str, Any]:
             if Path(file).resolve() == Path(db.engine.url.database or "").resolve():
                 raise Invalid(f"{file} is the database itself. Name another file.")
             with _written_whole(Path(file)) as out:
-                return _summary(file, write(db, artifacts, out))
+                return _summary(write(db, artifacts, out))
         if sys.stdout.isatty():
             raise Invalid("Send the backup to a file, with `> FILE`. `docker compose exec` also needs -T.")
-        summary = _summary(file, write(db, artifacts, sys.stdout.buffer))
+        summary = _summary(write(db, artifacts, sys.stdout.buffer))
         sys.stdout.flush()
         sys.stdout = sys.stderr  # nothing may follow the zip
         return summary
@@ -96,7 +96,7 @@ def restore(file: IO[bytes], data: Path | None) -> dict[str, Any]:
         source = file
         if not file.seekable():  # a zip is read from its end
             shutil.copyfileobj(file, source := cleanup.enter_context(tempfile.TemporaryFile(dir=settings.data)))
-        return _summary(file.name, fill(db, artifacts, source))
+        return _summary(fill(db, artifacts, source))
 
 
 def _show_findings(result: dict[str, Any]) -> None:

@@ -4,13 +4,16 @@ from importlib.metadata import version
 
 from flask import Flask, Response, request
 
+from sterling.core.errors import Invalid
 from sterling.settings import Settings
 from sterling.store.artifacts import Artifacts
 from sterling.store.db import Database
 from sterling_coordinator import auth, jobs, metrics, web
-from sterling_coordinator.api import PREFIX, Api
+from sterling_coordinator.api import PREFIX, Api, error_reply
 from sterling_coordinator.campaigns import views as campaigns
 from sterling_coordinator.context import Context
+from sterling_coordinator.integrations import reference
+from sterling_coordinator.integrations import views as integrations
 from sterling_coordinator.labelling import views as labelling
 from sterling_coordinator.people import views as people
 from sterling_coordinator.pools import views as pools
@@ -34,10 +37,12 @@ def create_app(settings: Settings) -> Flask:
     )
     api = Api(app)
     api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
-    for module in (pools, jobs, campaigns, labelling, people, results):
+    for module in (pools, jobs, campaigns, labelling, people, results, integrations):
         api.register_blueprint(module.routes)
+    app.register_error_handler(RecursionError, lambda _: error_reply(Invalid("The request is nested too deeply.")))
     metrics.install(app)
     web.install(app)
+    app.register_blueprint(reference.page)
     app.before_request(auth.authenticate)
 
     @app.get("/healthz")

@@ -1,5 +1,6 @@
 """Every route, as each kind of caller."""
 
+import json
 import re
 
 import httpx
@@ -85,3 +86,18 @@ def test_a_model_is_read_only_from_the_model_folders(tmp_path, monkeypatch):
     for name in (outside, str(tmp_path / outside), f"../{outside}", f"{mine}/../../{outside}", "a\0b", "x" * 5000):
         with pytest.raises(Invalid, match="Unknown model"):
             resolve_model(name)
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("body", "status", "message"),
+    [
+        (lambda: " " * (17 << 20), 413, "limit"),
+        (lambda: "[" * 1_000_000, 422, "nested too deeply"),
+        (lambda: json.dumps({"name": "c", "pool": "p", "budget": 1, "labels": [*map(str, range(501))]}), 422, "500"),
+        (lambda: '{"budget": ' + "9" * 100_000 + "}", 400, "JSON"),
+    ],
+)
+def test_a_request_past_a_limit_is_refused(api, body, status, message):
+    reply = api.post("/api/v1/campaigns", data=body(), content_type="application/json")
+    assert (reply.status_code, message in reply.json["error"]["message"]) == (status, True), reply.json

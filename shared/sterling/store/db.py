@@ -98,7 +98,7 @@ def upgrade(conn: Connection, revision: str = "head") -> None:
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # transactions are begun explicitly
-    for pragma in ("busy_timeout=60000", "synchronous=FULL", "foreign_keys=ON"):
+    for pragma in ("busy_timeout=60000", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
     while True:
         try:
