@@ -93,20 +93,18 @@ class Desk:
     def work(self, train=False):
         """Do the jobs that wait. Only with `train` does the final model arrive."""
         while True:
-            with changing(self.ctx, self.name) as (conn, campaign):
+            with changing(self.ctx, self.name):
+                pass
+            with self.ctx.db.read() as conn:
+                campaign = campaigns.get(conn, self.name)
                 mine = [job for job in jobs.of_campaign(conn, campaign.id) if job.state == "queued"]
             if not (due := [job for job in mine if train or job.kind != "train"]):
-                if not self._has_jobs(campaign, len(mine)):
-                    return
+                return
             for job in due:
                 result = self._result(campaign, job)
                 with self.ctx.db.write() as conn:
                     done = {"state": "done", "result": result, "started_at": 0, "finished_at": 0}
                     conn.execute(jobs.jobs.update().where(jobs.jobs.c.id == job.id).values(done))
-
-    def _has_jobs(self, campaign, known):
-        with self.ctx.db.read() as conn:
-            return len(jobs.of_campaign(conn, campaign.id)) != known
 
     def _result(self, campaign, job):
         if job.kind == "pick":

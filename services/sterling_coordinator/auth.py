@@ -30,6 +30,12 @@ def access(level: str) -> Callable[[View], View]:
     return mark
 
 
+def token_as_password(view: View) -> View:
+    """For a tool that can only send Basic authentication: the password is the token."""
+    view.__dict__["basic"] = True
+    return view
+
+
 def current_user() -> Row:
     user: Row = g.user
     return user
@@ -47,6 +53,8 @@ def authenticate() -> None:
     if level == "public":
         return
     bearer = request.authorization.token if request.authorization else None  # a proxy's Basic has none
+    if request.authorization and hasattr(current_app.view_functions[request.endpoint], "basic"):
+        bearer = bearer or request.authorization.password
     with context().db.read() as conn:
         user = people.user_for_token(conn, bearer or request.cookies.get(COOKIE, ""), "api" if bearer else "session")
         if user is None:

@@ -29,7 +29,7 @@ def _figures(frozen: Frozen, label: str | None, by: str | None) -> dict[str, Any
         rarest = min(overall["rows"], key=lambda row: row["model_share"])["label"]
         label = rarest if len(campaign.labels) == 2 else campaign.label_names[0]
     groupings = []
-    for column in dict.fromkeys([by, campaign.options.compare, "party", "politician", "month"]):
+    for column in dict.fromkeys([by, campaign.options.compare, "party", "month", "politician"]):
         if column in columns:
             result = report(frozen, [column])
             result["rows"] = [row for row in result["rows"] if row["label"] == label]

@@ -56,13 +56,21 @@ async function submit(form) {
   else location.reload();
 }
 
+// A server that has not been told its address makes links to itself, which are of no use on another computer.
+function reachable(link, advice) {
+  const isLocal = ({ hostname }) => ["localhost", "127.0.0.1", "[::1]"].includes(hostname);
+  if (!isLocal(link)) return link;
+  if (isLocal(location)) advice.append(" It opens only on this computer: for others, start Sterling with --host 0.0.0.0 and open it by the computer's address.");
+  return location.origin + link.pathname;
+}
+
 function showSecret({ link, token }) {
   const dialog = document.getElementById("secret");
   const field = dialog.querySelector("input");
   dialog.querySelector("p").textContent = link
     ? "Send this link to them yourself. It works once, within seven days, and is not shown again."
     : "Programs send this token as a bearer token. It is not shown again.";
-  field.value = link ?? token;
+  field.value = link ? reachable(new URL(link), dialog.querySelector("p")) : token;
   dialog.showModal();
   field.select();
   dialog.querySelector("[data-copy]").onclick = ({ target }) => {

@@ -6,6 +6,7 @@ import { flush, isWaiting, obstacle, outbox, report, send, waiting } from "./out
 const AHEAD = 10; // posts in hand; more are fetched when half are done
 const RECENT = 5;
 const RENEW_SECONDS = 20;
+const ASK_SECONDS = { labelling: 0.5, auditing: 0.5, training: 1 }; // between requests when out of posts
 const AWAY_SECONDS = 300; // after so long without a key or a click, leases are left to expire
 const GRACE_SECONDS = 30; // leases outlast the page by this much, for a reload and for answers on their way
 
@@ -227,7 +228,7 @@ outbox.addEventListener("change", () => {
 // The first renewal comes soon, in case the page before this one gave its leases back after this one took them over.
 setTimeout(refill, 3000);
 setInterval(() => {
-  const idle = campaign?.state === "labelling" && !campaign.pilot ? 0.5 : 2;
+  const idle = campaign?.pilot || unreachable ? 2 : (ASK_SECONDS[campaign?.state] ?? 5);
   const due = Date.now() - askedAt > 1000 * (queue.length ? RENEW_SECONDS : idle);
   const away = Date.now() - activeAt > 1000 * AWAY_SECONDS;
   if (due && !document.hidden && !(away && queue.length)) refill();

@@ -36,6 +36,7 @@ async function drain() {
   for (let key; (key = oldest(stuck)); ) {
     const stored = localStorage.getItem(key);
     const entry = JSON.parse(stored);
+    if (!entry) continue; // another tab has just sent it
     const [path, body] = entry.undo ? ["undo", entry.answer] : ["annotations", { annotations: [entry.answer] }];
     let receipt;
     try {
