@@ -111,6 +111,9 @@ class _Import:
 
     def _publish(self, roster: Roster | None, roster_id: int | None, last_key: int) -> dict[str, Any]:
         job, pool = self.job, self.pool
+        if roster or self.tally["stored"] > pools.STEP:
+            with job.write() as conn:
+                pools.refresh_statistics(conn)
         with job.db.read() as conn:
             counts = pools.count(
                 conn, roster_id, range((first_key(pool.id) if roster else pool.last_key) + 1, last_key + 1)

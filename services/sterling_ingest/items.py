@@ -62,3 +62,15 @@ class BadRow(Invalid):
 
 class WrongFile(Invalid):
     """A file holds something other than what was asked for. In a folder or archive, the other files are still read."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(one_line(reason))
+
+
+def printable(text: str) -> str:
+    """Make a piece of a file safe to store."""
+    return text.encode(errors="replace").decode().replace("\0", "")
+
+
+def one_line(message: str) -> str:
+    return " ".join(printable(message).split())

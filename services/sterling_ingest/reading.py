@@ -9,7 +9,7 @@ from sterling.core.errors import Invalid
 from sterling_ingest import columns, dates, files
 from sterling_ingest.files.sources import Source, Sources
 from sterling_ingest.files.tables import Line
-from sterling_ingest.items import BadRow, Deletion, Post, Record, SetAside, WrongFile
+from sterling_ingest.items import BadRow, Deletion, Post, Record, SetAside, WrongFile, one_line, printable
 from sterling_ingest.rows import Rows
 
 Item = Post | Deletion | SetAside
@@ -97,7 +97,7 @@ class Reader:
                 elif not usable and (bad := bad + 1) >= _PATIENCE:
                     raise WrongFile(f"none of the first {bad:,} rows can be read (line {line}: {item})")
                 else:
-                    yield SetAside(source.name, line, printable(str(item)), printable(item.content[:2000]).strip())
+                    yield SetAside(source.name, line, one_line(str(item)), printable(item.content[:2000]).strip())
 
     def _records(self, source: Source) -> Iterator[Line]:
         return files.records(source, columns.wanted(self.options.columns), self.options.encoding)
@@ -109,7 +109,7 @@ class Reader:
         if name not in self._day_first:
             shown = next((order for order in map(dates.settles_order, self._dates(name)) if order is not None), None)
             if shown is None:
-                raise Invalid(f"{name}: {dates.unclear(value)}.")
+                raise Invalid(one_line(f"{name}: {dates.unclear(value)}."))
             self._day_first[name] = shown
         return self._day_first[name]
 
@@ -132,11 +132,6 @@ class Reader:
         self.others.update(dict.fromkeys(map(printable, rows.other_columns())))
         doubts = [f"{count:,} rows {doubt}" for doubt, count in rows.doubts.items()]
         self.notes += [printable(f"{source.name}: {note}") for note in (*source.notes, *doubts)]
-
-
-def printable(text: str) -> str:
-    """Make a piece of a bad row safe to store and show."""
-    return text.encode(errors="replace").decode().replace("\0", "")
 
 
 def _no_posts(name: str, problem: SetAside | None) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -157,10 +158,10 @@ def _unwrap(record: Record) -> Iterator[Record]:
 
 
 def _json(extra: Record) -> str:
-    try:
-        return orjson.dumps(extra, default=str).decode()
-    except orjson.JSONEncodeError:
-        return orjson.dumps(_mended(extra, 0), default=str).decode()
+    with suppress(orjson.JSONEncodeError):
+        if b"\\u0000" not in (encoded := orjson.dumps(extra, default=str)):  # Postgres cannot look inside such JSON
+            return encoded.decode()
+    return orjson.dumps(_mended(extra, 0), default=str).decode()
 
 
 def _mended(value: Any, depth: int) -> Any:

@@ -150,6 +150,12 @@ def test_rounded_ids_never_merge_posts(read):
         assert first.id != second.id and first.source_id == second.source_id
 
 
+def test_nul_reaches_neither_a_column_nor_a_message(read):
+    assert read('{"text": "a", "note": ["b\\u0000c"]}')[0].extra == '{"note":["bc"]}'
+    with pytest.raises(Invalid, match=r"the columns are: id, z\? in"):
+        read(b"id,z\xff\0\x0bin\n1,2\n", "a.csv", encoding="utf-8")
+
+
 def test_an_unreadable_date_is_kept_as_written(read):
     (post,) = read("text,date\nhello,last week\n")
     assert (post.created_at, json.loads(post.extra)) == (None, {"date_as_written": "last week"})

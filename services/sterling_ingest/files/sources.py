@@ -16,6 +16,7 @@ from typing import IO, Any, cast
 
 from sterling.core.errors import Invalid
 from sterling_ingest import limits
+from sterling_ingest.items import one_line
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -137,7 +138,7 @@ class _Meter(io.RawIOBase):
 
 
 def damaged(name: str, error: Exception) -> Invalid:
-    return Invalid(f"{name} is damaged or cut short ({error}). Download or pack it again.")
+    return Invalid(one_line(f"{name} is damaged or cut short ({error}). Download or pack it again."))
 
 
 @contextmanager

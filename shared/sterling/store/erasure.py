@@ -20,8 +20,9 @@ _FOUND = sa.select(
 def with_ids(conn: Connection, pool_id: int, ids: Sequence[str], *, suffixed: Sequence[str] = ()) -> list[Row]:
     """The posts with these ids, and those that were given a suffix because one of `suffixed` was taken."""
     mine = _FOUND.where(posts.c.pool_id == pool_id)
-    found = list(conn.execute(mine.where(bulk.among(conn, posts.c.post_id, ids))))
-    for taken in pools.holders(conn, pool_id, suffixed):  # a suffix is a tilde and 8 hex digits
+    held = pools.holders(conn, pool_id, ids)
+    found = list(conn.execute(_FOUND.where(bulk.among(conn, posts.c.key, [post.key for post in held.values()]))))
+    for taken in held.keys() & suffixed:  # a suffix is a tilde and 8 hex digits
         versions = mine.where(posts.c.post_id.between(f"{taken}~00000000", f"{taken}~ffffffff"))
         found += conn.execute(versions.where(posts.c.source_id == taken))
     return found

@@ -112,9 +112,26 @@ def forsaken(conn: Connection, before: float) -> list[int]:
 
 def holders(conn: Connection, pool_id: int, post_ids: Sequence[str]) -> dict[str, Row]:
     """The posts, published or not, that have these ids."""
-    query = sa.select(posts.c.post_id, posts.c.text_hash, posts.c.author, posts.c.created_at)
-    found = conn.execute(query.where(posts.c.pool_id == pool_id, bulk.among(conn, posts.c.post_id, post_ids)))
-    return {post[0]: post for post in found}
+    query = sa.select(*posts.c["post_id", "text_hash", "author", "created_at", "key", "pool_id"])
+    if conn.dialect.name == "sqlite":
+        query = query.where(posts.c.pool_id == pool_id, bulk.among(conn, posts.c.post_id, post_ids))
+    else:
+        # Postgres takes a pool that is being filled to be tiny, and would read all of it for every batch. Asking for
+        # the first entry from each id on leaves it no way but the index of ids.
+        wanted = sa.func.unnest(sa.literal(list(post_ids), sa.ARRAY(sa.Text))).table_valued("id").render_derived()
+        order = posts.c.pool_id, posts.c.post_id
+        first = query.where(sa.tuple_(*order) >= sa.tuple_(sa.literal(pool_id), wanted.c.id)).order_by(*order)
+        found = first.limit(1).lateral()
+        query = (
+            sa.select(found).join_from(wanted, found, found.c.post_id == wanted.c.id).where(found.c.pool_id == pool_id)
+        )
+    return {post[0]: post for post in conn.execute(query)}
+
+
+def refresh_statistics(conn: Connection) -> None:
+    """After a large import, so that the first campaign's queries are not planned for an empty pool."""
+    if conn.dialect.name == "postgresql":
+        conn.exec_driver_sql("ANALYZE (SKIP_LOCKED) posts (key, pool_id, text_hash), mentions")
 
 
 def append(conn: Connection, rows: Sequence[Sequence[Any]]) -> None:
