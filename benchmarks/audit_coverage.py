@@ -123,7 +123,7 @@ def precision_cell(pool, size, count, rng) -> dict[str, float]:
         place[rows] = np.arange(len(rows))
         known, drawn = paid[pool.text[rows]], place[wave.drawn]
         posts = guarantee.Candidates(pool.probs[rows, label], known, known & pool.truth[rows, label])
-        rate = sampling.rates(wave.stratum, wave.drawn)[rows]
+        rate = sampling.rates(wave.stratum, wave.drawn)[wave.stratum[rows]]
         cut = guarantee.threshold(posts, drawn[drawn >= 0], rate, TARGET, risk / 2, int(rng.integers(1 << 30)))
         return rows[:0] if cut is None else rows[posts.score >= cut]
 

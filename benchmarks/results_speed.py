@@ -104,6 +104,7 @@ def main() -> None:
             print(
                 f"export {format:19} {arrivals[-1]:6.2f} s   peak {peak_megabytes(stack):.0f} MB   {speed}", flush=True
             )
+        timed("HTML report, Arrow loaded", client.html_report, args.folder / "report.html")
         client.delete_campaign(name, name)
 
 

@@ -51,7 +51,7 @@ def test_shares_by_every_kind_of_column_hold_the_truth(api, ctx):
 def test_quality_is_measured_for_each_of_several_labels(api, ctx, multi_label):
     c = FrozenCampaign(api, ctx, audit_size=400, labels=("rude", "kind", "civil"), multi_label=multi_label)
     c.answer()
-    said = (c.probs == c.probs.max(axis=1)[:, None]) | (multi_label & (c.probs >= 0.5))
+    said = c.probs >= (0.5 if multi_label else c.probs.max(axis=1)[:, None])
     for label, row in enumerate(c.get("audit")["labels"]):
         hits, claimed, real = (x[20:, label].sum() for x in (said & c.truth, said, c.truth))
         for figure, true in ("precision", hits / claimed), ("recall", hits / real), ("f1", 2 * hits / (claimed + real)):

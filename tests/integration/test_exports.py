@@ -58,6 +58,18 @@ def test_every_post_comes_once_as_gold_or_silver(api, ctx, monkeypatch):
 
 
 @sqlite_only
+def test_a_post_with_none_of_the_labels_is_exported_too(api, ctx):
+    c = FrozenCampaign(api, ctx, size=300, audit_size=1, multi_label=True)
+    (asked,) = c.take()
+    c.post("annotations", annotations=[{"post_id": asked, "labels": []}])
+    rows = c.rows()
+    assert (len(rows), rows[int(asked)]["labels"], rows[int(asked)]["origin"]) == (300, [], "gold")
+    empty = [row for row in rows if row["origin"] == "silver" and not row["labels"]]
+    assert empty
+    assert all(max(row["p_rude"], row["p_civil"]) < 0.5 and row["confidence"] < 1 for row in empty)
+
+
+@sqlite_only
 def test_json_lines_and_parquet_keep_values_as_they_are(awkward):
     for rows in (awkward.rows(), pq.read_table(io.BytesIO(awkward.get("export", format="parquet"))).to_pylist()):
         assert [row["text"] for row in rows[30:41]] == AWKWARD
@@ -151,7 +163,16 @@ def test_commands_from_report_to_a_downloaded_model(stack, name, example, tiny_m
     client, file = stack.client(), example / "posts.jsonl"
     truth = {row["id"]: row["labels"] for row in map(json.loads, file.read_bytes().splitlines())}
     client.import_files([file], name, example / "roster.csv")
-    client.create_campaign(name, name, ["offensive", "other"], 90, audit=2 / 3, compare="gender", model=str(tiny_model))
+    client.create_campaign(
+        name,
+        name,
+        ["offensive", "other"],
+        90,
+        audit=2 / 3,
+        compare="gender",
+        model=str(tiny_model),
+        recipe="paper-active",
+    )
     assert client.answer_all(name, lambda post: truth[post["post_id"]])["budget"]["spent"] == 90
 
     assert "between politicians" in sterling("report", name, "--by", "gender")

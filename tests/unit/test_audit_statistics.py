@@ -77,7 +77,7 @@ def test_any_budget_is_spent_exactly_or_the_pool_is_exhausted(copies, budget, la
     assert not paid[text[wanted]].any()
     assert set(text[drawn][~paid[text[drawn]]]) <= set(text[wanted])
     rate = sampling.rates(plan.stratum, drawn)
-    assert (1 / rate[drawn]).sum() == pytest.approx((plan.stratum >= 0).sum())
+    assert (1 / rate[plan.stratum[drawn]]).sum() == pytest.approx((plan.stratum >= 0).sum())
     assert len(drawn) < 20_000
 
 

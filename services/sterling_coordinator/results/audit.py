@@ -21,7 +21,7 @@ def plan(conn: Connection, campaign: Campaign) -> dict[str, Any] | None:
     if not (column := campaign.options.compare):
         return None
     keys = columns.selected_keys(conn, campaign)
-    grouping = Posts(conn, campaign, keys).grouping([column], np.ones(len(keys), bool))
+    grouping = Posts(conn, campaign, keys).grouping([column], lambda: np.ones(len(keys), bool))
     posts = np.bincount(grouping.groups().group, minlength=len(grouping.names)).tolist()
     sizes = {name: size for name, size in zip(grouping.names, posts, strict=True) if name != BLANK}
     if len(sizes) < 2:
@@ -113,7 +113,7 @@ def _compared(frozen: Frozen) -> Array | None:
     if not (column := frozen.campaign.options.compare):
         return None
     try:
-        grouping = frozen.posts.grouping([column], frozen.present)
+        grouping = frozen.grouping([column])
     except Invalid:  # a new roster lacks the column; an audit that is not stratified by it is still valid
         return None
     named = np.array([name != BLANK for name in grouping.names], bool)[grouping.group]

@@ -23,7 +23,7 @@ def top_up(ctx: Context, name: str, size: int, by: Sequence[str] = (), group: st
             return audit.draw_audit(frozen, size)
         if not frozen.audited:
             raise Conflict("There is no audit to top up. Buy labels for all posts first, by leaving out the group.")
-        grouping, among = frozen.posts.grouping(by, frozen.present & frozen.covered), np.zeros(len(frozen.gold), bool)
+        grouping, among = frozen.grouping(by), np.zeros(len(frozen.gold), bool)
         among[grouping.row[grouping.group == grouping.number(group)]] = True
         return audit.draw_audit(frozen, size, among, {"by": list(by)})
 

@@ -17,7 +17,7 @@ from sterling.store import campaigns, columns
 from sterling_coordinator.context import Context
 from sterling_coordinator.results import precision
 from sterling_coordinator.results.formats import FORMATS
-from sterling_coordinator.results.frozen import Frozen, require_model
+from sterling_coordinator.results.frozen import ONE_AT_A_TIME, Frozen, require_model
 from sterling_coordinator.results.groups import OWN_PREFIX, ROSTER_PREFIX, apart
 from sterling_coordinator.results.pages import POST_COLUMNS, Page, Pages
 from sterling_coordinator.results.table import Kind, Table
@@ -49,7 +49,7 @@ def export(ctx: Context, name: str, wanted: Wanted) -> File:
     """Whatever can be refused is refused before the first byte."""
     if wanted.min_confidence is not None and wanted.min_precision is not None:
         raise Invalid("Choose a least confidence or a least precision: filtering further would void the guarantee.")
-    with ctx.db.read() as conn:
+    with ONE_AT_A_TIME, ctx.db.read() as conn:
         campaign, notes = campaigns.get(conn, name), []
         if wanted.form in ("annotations", "benchmark"):
             if wanted != Wanted(wanted.format, wanted.form):
@@ -95,12 +95,12 @@ def _posts(pages: Pages, form: str) -> Table:
     own = pages.own_columns if form == "posts" else []
 
     def batch(page: Page) -> list[Sequence[Any]]:
-        politicians: list[list[str]] = [[] for _ in page.ids]
-        parties: list[list[str]] = [[] for _ in page.ids]
-        for row, politician, party in page.mentions:
-            politicians[row].append(pages.politicians[politician])
+        politicians: list[tuple[str, ...]] = [()] * len(page.ids)  # tuples: a list per post doubles the time
+        parties = politicians.copy()
+        for row, politician, party in zip(*page.mentions, strict=True):
+            politicians[row] += (pages.politicians[politician],)
             if party and party not in parties[row]:
-                parties[row].append(party)
+                parties[row] += (party,)
         texts = [HANDLE.sub("@user", LINK.sub("http", text)) for text in page.texts] if form == "masked" else page.texts
         return [
             page.ids,
@@ -128,8 +128,10 @@ def _mentions(pages: Pages, form: str) -> Table:
     details = [[(politician.extra or {}).get(name) for name in posts.roster_columns] for politician in posts.roster]
 
     def batch(page: Page) -> list[Sequence[Any]]:
-        unnamed = set(range(len(page.ids))) - {row for row, _, _ in page.mentions}
-        pairs = sorted([*page.mentions, *((row, -1, None) for row in unnamed)], key=lambda pair: pair[:2])
+        unnamed = set(range(len(page.ids))) - set(page.mentions[0])
+        pairs = sorted(
+            [*zip(*page.mentions, strict=True), *((row, -1, None) for row in unnamed)], key=lambda pair: pair[:2]
+        )
         design = zip(*(draws.get(row, (0, None, None)) for row in page.rows.tolist()), strict=True)
         framed = [row >= 0 and bool(audit.sampled[row]) for row in page.rows.tolist()]
         per_post = [page.stored["created_at"], *page.labels, pages.predicted(page.rows), framed, *design]

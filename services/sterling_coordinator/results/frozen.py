@@ -1,6 +1,7 @@
 """A campaign's frozen model with its scores, gold labels and draws: what audits, reports and exports all start from."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -18,7 +19,10 @@ from sterling.store import audits, campaigns, columns, gold, models
 from sterling.store.audits import ScoredPosts, find
 from sterling.store.db import Row
 from sterling_coordinator.context import Context
-from sterling_coordinator.results.groups import Posts
+from sterling_coordinator.results.groups import Grouping, Posts
+
+# A report on a million posts works through 100 MB of arrays, and several at once would be no quicker.
+ONE_AT_A_TIME = threading.RLock()
 
 
 class Frozen:
@@ -41,7 +45,11 @@ class Frozen:
     @cached_property
     def gold(self) -> Array:
         """Each post's row of `answers` and `purposes`, or -1."""
-        return find(self.gold_hashes, self.scores.hashes)
+        possible, gold = np.zeros(1 << 16, bool), np.full(len(self.scores), -1, np.int32)
+        possible[self.gold_hashes.astype(np.uint16)] = True  # the low bits rule out most posts faster than a search
+        rows = np.flatnonzero(possible[self.scores.hashes.astype(np.uint16)])
+        gold[rows] = find(self.gold_hashes, self.scores.hashes[rows])
+        return gold
 
     @cached_property
     def present(self) -> Array:
@@ -49,7 +57,12 @@ class Frozen:
         options = self.campaign.options
         if not options.parties and (self.campaign.roster_id is None or options.all_posts):
             return ~self._erased
-        return np.asarray(~self._erased & (np.bincount(self.posts.mentions.row, minlength=len(self.scores)) > 0))
+        mentioning = np.zeros(len(self.scores), bool)
+        mentioning[self.posts.mentions.row] = True
+        return ~self._erased & mentioning
+
+    def grouping(self, by: Sequence[str]) -> Grouping:
+        return self.posts.grouping(by, lambda: self.present & self.covered)
 
     def finished(self, purpose: str) -> list[Row]:
         """Draws count once their queue is empty. Only the latest can still be waiting."""
@@ -125,7 +138,7 @@ def require_model(campaign: Campaign, hint: str = "") -> int:
 
 @contextmanager
 def reading(ctx: Context, name: str) -> Iterator[Frozen]:
-    with ctx.db.read() as conn:
+    with ONE_AT_A_TIME, ctx.db.read() as conn:
         campaign = campaigns.get(conn, name)
         require_model(campaign)
         yield Frozen(ctx, conn, campaign)

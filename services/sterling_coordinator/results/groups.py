@@ -1,7 +1,7 @@
 """From a column's name to the groups of posts that it makes. A post that mentions two politicians counts for both."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -41,7 +41,7 @@ class Grouping:
     row: Array
     group: Array
     politician: Array | None
-    left_out: int  # groups beyond MOST_GROUPS
+    cut_off: bool  # there were more than MOST_GROUPS
 
     def groups(self) -> Groups:
         return Groups.merged(self.row, self.group, len(self.names))
@@ -91,34 +91,37 @@ class Posts:
         hint = "" if self.roster else " The pool has no roster."
         raise Invalid(f"There is no column {name!r}.{hint} Choose from: {', '.join(self._columns)}.")
 
-    def grouping(self, by: Sequence[str], include: Array) -> Grouping:
-        """Group the `include`d posts by one or two columns. Two roster columns describe the same politician."""
-        wanted = [self.resolve(name) for name in by]
-        mentions = None
+    def grouping(self, by: Sequence[str], include: Callable[[], Array]) -> Grouping:
+        """Group the posts that `include()` marks by one or two columns. Two roster columns describe one politician.
+
+        `include` is called late, since it may need the mentions, which are best read once, with their parties.
+        """
+        wanted, mentions, cut_off = [self.resolve(name) for name in by], None, False
         if ("roster", "party") in wanted:
-            mentions = read_mentions(self.conn, self.campaign, self.roster, self.keys, by_party=True)
+            mentions = self.mentions = read_mentions(self.conn, self.campaign, self.roster, self.keys, by_party=True)
         elif any(source in ("roster", "extra") for source, _ in wanted):
             mentions = self.mentions
-        pairs = np.flatnonzero(include[mentions.row] if mentions else include).astype(np.int32)
-        row = mentions.row[pairs] if mentions else pairs
-        code, spellings = np.zeros(len(row), np.int64), []
+        row = mentions.row if mentions else np.arange(len(self.keys), dtype=np.int32)
+        code, kept, spellings = np.zeros(len(row), np.int32), include()[row], []
         for source, column in wanted:
             if mentions and source in ("roster", "extra"):
                 number, names = self._of_mentions(column, mentions, extra=source == "extra")
-                code = code * len(names) + number[pairs]
             else:
                 number, names = self._of_posts(column, own=source == "own")
-                code = code * len(names) + number[row]
+                number = number[row]
+            cut_off |= bool((number[kept] < 0).any())
+            kept &= number >= 0
+            code = code * len(names) + number
             spellings.append(names)
-        found, code = renumber(code)
+        found, code = renumber(code[kept])
         order = np.argsort(-np.bincount(code), kind="stable")
         group = np.argsort(order).astype(np.int32)[code]
         places = np.unravel_index(found[order[:MOST_GROUPS]], [len(names) for names in spellings])
         parts = [[names[i] for i in place] for names, place in zip(spellings, places, strict=True)]
         titles = [" / ".join(part) for part in zip(*parts, strict=True)]
-        kept = group < MOST_GROUPS
-        politician = mentions.politician[pairs[kept]] if mentions else None
-        return Grouping(titles, row[kept], group[kept], politician, max(len(found) - MOST_GROUPS, 0))
+        kept[kept] = shown = group < MOST_GROUPS
+        politician = mentions.politician[kept] if mentions else None
+        return Grouping(titles, row[kept], group[shown], politician, cut_off or len(found) > MOST_GROUPS)
 
     def _of_mentions(self, column: str, mentions: Mentions, *, extra: bool) -> tuple[Array, list[str]]:
         if extra:
@@ -139,10 +142,12 @@ class Posts:
         return names
 
     def _of_posts(self, column: str, *, own: bool) -> tuple[Array, list[str]]:
-        values, keys = zip(*columns.keys_by(self.conn, self.campaign, column, own), strict=True)
-        numbers, names = _numbered(values)
-        number = np.zeros(len(self.keys) + 1, np.int32)  # the spare place takes the posts of other campaigns
-        number[find(self.keys, np.concatenate(keys))] = np.repeat(numbers, [len(lot) for lot in keys])
+        """Posts with a value too rare to be among the groups get -1."""
+        lots = list(columns.keys_by(self.conn, self.campaign, column, own, 4 * MOST_GROUPS))
+        numbers, names = _numbered(value for value, _ in lots)
+        number = np.full(len(self.keys) + 1, -1, np.int32)  # the spare place takes the posts of other campaigns
+        for one, (_, keys) in zip(numbers, lots, strict=True):
+            number[find(self.keys, keys)] = one
         return number[:-1], names
 
 
@@ -151,7 +156,8 @@ def read_mentions(conn: Connection, campaign: Campaign, roster: Sequence[Row], k
     ids, none = np.array([politician.id for politician in roster]), np.zeros(0, np.int32)
     lots = [(none, none, none)]
     parties: list[str | None] = []
-    for party, posts, politician in columns.mentioned(conn, campaign, keys[0], keys[-1], by_party) if len(keys) else ():
+    low, high = (int(keys[0]), int(keys[-1])) if len(keys) else (1, 0)
+    for party, posts, politician in columns.mentioned(conn, campaign, low, high, by_party):
         row = find(keys, posts)
         found = row >= 0
         lots.append((row[found], find(ids, politician[found]), np.full(found.sum(), len(parties), np.int32)))

@@ -12,7 +12,6 @@ from sterling.core.calibration import chance_right
 from sterling.core.intervals import Array
 from sterling.store import columns
 from sterling.store.audits import find
-from sterling.store.db import Row
 from sterling.store.selection import first_key
 from sterling_coordinator.results.frozen import Frozen
 from sterling_coordinator.results.groups import read_mentions
@@ -39,7 +38,7 @@ class Page:
     labels: list[Sequence[Any]]  # as in `Pages.label_columns`
     stored: dict[str, Sequence[Any]]
     extras: Sequence[dict[str, Any] | None]
-    mentions: list[tuple[int, int, str | None]]  # place in this page, place in the roster, party
+    mentions: tuple[list[int], list[int], list[str | None]]  # places in this page, places in the roster, parties
 
 
 class Pages:
@@ -47,7 +46,7 @@ class Pages:
 
     def __init__(self, frozen: Frozen, origin: str, min_confidence: float | None, kept: Array | None) -> None:
         self.frozen, self._origin, self._min_confidence = frozen, origin, min_confidence or 0
-        self._silver = frozen.scores.predicted if kept is None else kept
+        self._silver, self._promised = frozen.scores.predicted if kept is None else kept, kept is not None
         self.politicians = frozen.posts.politician_names
         self.own_columns = columns.own_columns(frozen.conn, frozen.campaign)
         probabilities: dict[str, Kind] = {f"p_{name}": "number" for name in frozen.campaign.label_names}
@@ -62,11 +61,11 @@ class Pages:
             if page:
                 yield page
 
-    def _page(self, conn: Connection, posts: Sequence[Row]) -> Page | None:
+    def _page(self, conn: Connection, posts: list[Sequence[Any]]) -> Page | None:
         if not posts:
             return None
         frozen = self.frozen
-        keys, hashes, *values = zip(*posts, strict=True)
+        keys, hashes, *values = posts
         rows, gold = find(frozen.scores.keys, np.array(keys)), find(frozen.gold_hashes, np.array(hashes))
         scored, is_gold = rows >= 0, gold >= 0
         given = np.zeros((len(rows), len(frozen.campaign.labels)), bool)
@@ -74,7 +73,8 @@ class Pages:
         probs[scored], given[scored] = frozen.scores[rows[scored]], self._silver[rows[scored]]
         confidence[scored] = chance_right(frozen.calibration(probs[scored]), given[scored])
         given[is_gold], confidence[is_gold] = frozen.answers[gold[is_gold]], 1
-        keep = given.any(axis=1) & (confidence.round(DECIMALS) >= self._min_confidence)
+        keep = is_gold | (given.any(axis=1) if self._promised else scored)
+        keep &= confidence.round(DECIMALS) >= self._min_confidence
         if self._origin != "both":
             keep &= is_gold == (self._origin == "gold")
         if not keep.any():
@@ -91,7 +91,7 @@ class Pages:
         ]
         found = read_mentions(conn, frozen.campaign, frozen.posts.roster, np.array(keys)[keep], by_party=True)
         parties = [found.parties[number] for number in found.party.tolist()]
-        mentions = list(zip(found.row.tolist(), found.politician.tolist(), parties, strict=True))
+        mentions = found.row.tolist(), found.politician.tolist(), parties
         return Page(rows, ids, texts, labels, dict(zip(POST_COLUMNS, stored, strict=True)), extras, mentions)
 
     def _standing(self, rows: Array, gold: Array) -> list[str]:

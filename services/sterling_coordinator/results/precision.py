@@ -8,7 +8,7 @@ import numpy as np
 
 from sterling.core import guarantee, sampling
 from sterling.core.errors import Conflict
-from sterling.core.intervals import Array
+from sterling.core.intervals import CHUNK, Array
 from sterling.store.audits import find
 from sterling.store.db import Row
 from sterling_coordinator.results import audit
@@ -34,7 +34,7 @@ def promise(frozen: Frozen, label: int, target: float) -> Promise | None:
         known, drawn = frozen.gold[rows] >= 0, find(rows, wave.drawn)
         right = known & frozen.answers[frozen.gold[rows], label] if known.any() else known
         posts = guarantee.Candidates(frozen.scores[rows][:, label], known, right)
-        rate, risk = sampling.rates(wave.stratum, wave.drawn)[rows], _shared(frozen, risk)
+        rate, risk = sampling.rates(wave.stratum, wave.drawn)[wave.stratum[rows]], _shared(frozen, risk)
         cut = guarantee.threshold(posts, drawn[drawn >= 0], rate, target, risk, frozen.campaign.options.seed)
         if cut is not None:
             found.append(Promise(cut, draw.purpose, rows[posts.score >= cut]))
@@ -114,7 +114,7 @@ def _plan(frozen: Frozen, label: int, target: float, size: int | None) -> tuple[
     rows = np.flatnonzero(_silver(frozen, label) & frozen.covered)
     if not len(rows):
         return guarantee.CheckPlan(1, 0, 0), rows
-    chunks = (frozen.scores[rows[start : start + sampling.CHUNK]] for start in range(0, len(rows), sampling.CHUNK))
+    chunks = (frozen.scores[rows[start : start + CHUNK]] for start in range(0, len(rows), CHUNK))
     pairs = [np.stack([probs[:, label], frozen.best_calibration(probs)[:, label]]) for probs in chunks]
     score, chance = np.concatenate(pairs, axis=1)
     plan = guarantee.plan_check(score, chance, target, _shared(frozen, guarantee.CHECK_RISK), size)

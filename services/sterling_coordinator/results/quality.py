@@ -84,9 +84,9 @@ def _calibration(frozen: Frozen) -> list[dict[str, Any]]:
         fitted = fit_calibration(probs[~held], truth[~held], frozen.multi_label, weight[~held])
         exported[held] = chance_right(fitted(probs[held]), given[held])
     right = np.zeros(len(audit.drawn), bool)
-    right[audit.answered] = (truth >= given).all(axis=1)
+    right[audit.answered] = np.where(given.any(axis=1), (truth >= given).all(axis=1), ~truth.any(axis=1))
     band = np.searchsorted(CONFIDENCE_BANDS[1:-1], claimed, side="right")
-    bands = Groups(np.flatnonzero(audit.answered), band, np.ones(len(rows)), len(CONFIDENCE_BANDS) - 1)
+    bands = Groups.plain(np.flatnonzero(audit.answered), band, len(CONFIDENCE_BANDS) - 1)
     none = np.zeros_like(right)
     observed = proportion(audit.sample, bands, right, audit.answered & ~right, none, none)
     return [

@@ -20,7 +20,7 @@ SHOWN = ("audited", "exact")
 
 def report(frozen: Frozen, by: Sequence[str] = (), between: Sequence[str] = ()) -> dict[str, Any]:
     """Rows come largest group first or in order of time, never by share. `between` names two groups to compare."""
-    grouping = frozen.posts.grouping(by, frozen.present & frozen.covered) if by else None
+    grouping = frozen.grouping(by) if by else None
     shares = Shares(frozen.audit, grouping.groups()) if grouping else frozen.overall
     names = grouping.names if grouping else ["all"]
     status = np.where(shares.labels >= (THIN if by else 1), "audited", "too little audit")
@@ -107,6 +107,6 @@ def _notes(frozen: Frozen, by: Sequence[str], grouping: Grouping | None, thin: b
     if thin:
         command = f"sterling audit top-up {frozen.campaign.name} --by COLUMN --group NAME --size 50"
         lines.append(f"A group with under {THIN} audit labels has too little audit. To buy it more: `{command}`.")
-    if grouping and grouping.left_out:
-        lines.append(f"Only the {MOST_GROUPS:,} largest groups are shown; {grouping.left_out:,} are left out.")
+    if grouping and grouping.cut_off:
+        lines.append(f"Only the {MOST_GROUPS:,} largest groups are shown.")
     return lines

@@ -18,7 +18,7 @@ class Table:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else orjson.dumps(value).decode()
+    return str(value) if type(value) in (str, int) else orjson.dumps(value).decode()
 
 
 def flat(kind: Kind, values: Sequence[Any]) -> Sequence[Any]:

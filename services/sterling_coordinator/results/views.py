@@ -4,6 +4,7 @@ import json
 from typing import Any
 from urllib.parse import quote
 
+import orjson
 from flask import Response, send_file
 
 from sterling_coordinator import jobs
@@ -43,10 +44,11 @@ def attachment(file: File) -> Response:
 @routes.get("/campaigns/<name>/report")
 @routes.arguments(schemas.ReportQuery, location="query")
 @routes.response(200, schemas.Report)
-def show_report(query: Json, name: str) -> Json:
+def show_report(query: Json, name: str) -> Response:
     """Estimate each label's share, overall or by group"""
     with reading(context(), name) as frozen:
-        return report(frozen, **query)
+        # Already in the schema's shape; taking thousands of rows through it would double the time.
+        return Response(orjson.dumps(report(frozen, **query)), mimetype="application/json")
 
 
 @routes.get("/campaigns/<name>/report.html")

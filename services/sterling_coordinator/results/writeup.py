@@ -44,7 +44,7 @@ def methods(frozen: Frozen) -> str:
     adapted = " adapted to the pool by masked language modelling" if campaign.progress.adapted else ""
     sentences = [
         f"The {counts['posts']:,} posts selected from the pool “{campaign.pool}” were classified as "
-        f"{', '.join(campaign.label_names)} ({'one or more labels' if options.multi_label else 'one label'} a post) "
+        f"{', '.join(campaign.label_names)} ({'any number of labels' if options.multi_label else 'one label'} a post) "
         f"with Sterling {version('sterling-labels')}.",
         f"The model, {encoder.get('name')}{adapted},"
         f" was fine-tuned on {' and '.join(data)} (device {model.training.get('device')}, seed {options.seed}).",

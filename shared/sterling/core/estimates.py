@@ -35,18 +35,19 @@ class Audit:
     @classmethod
     def of(cls, waves: list[Wave], predicted: Array, gold: Array, answers: Array) -> "Audit":
         """Pool the waves. A draw weighs the inverse of its post's rate over all of them, whichever one drew it."""
-        rate, certain = np.zeros(len(gold)), np.zeros(len(gold), dtype=bool)
-        drawn, strata = [np.zeros(0, dtype=np.int64)], [np.zeros(0, dtype=np.int64)]
+        none = np.zeros(0, np.int64)
+        posts = np.concatenate([none, *(wave.drawn for wave in waves)])
+        rate, strata, (reached, certain) = np.zeros(len(posts)), [none], np.zeros((2, len(gold)), bool)
         for number, wave in enumerate(waves):
-            rate += rates(wave.stratum, wave.drawn)
+            by_stratum = rates(wave.stratum, wave.drawn)
+            rate += by_stratum[wave.stratum[posts]]
+            reached |= (by_stratum > 0)[wave.stratum]
             certain |= (wave.stratum == CERTAIN) & (gold >= 0)
-            drawn.append(wave.drawn)
             strata.append(wave.stratum[wave.drawn].astype(np.int64) + (number << 16))
-        posts = np.concatenate(drawn)
-        sample = Sample(1 / rate[posts], np.unique(np.concatenate(strata), return_inverse=True)[1])
+        sample = Sample(1 / rate, np.unique(np.concatenate(strata), return_inverse=True)[1])
         # Row -1 of the answers then reads "no label" for the posts without gold.
         padded = np.vstack([answers, np.zeros((1, predicted.shape[1]))]).astype(bool)
-        return cls(predicted, gold, padded, (rate > 0) & ~certain, posts, sample)
+        return cls(predicted, gold, padded, reached & ~certain, posts, sample)
 
     @cached_property
     def answered(self) -> Array:
@@ -68,7 +69,7 @@ class Shares:
     def __init__(self, audit: Audit, groups: Groups, draws: Groups | None = None) -> None:
         """`groups` is over posts. Their draws follow from it, unless `draws` says where each one counts."""
         self.audit, self.groups, self.draws = audit, groups, draws or groups.of(audit.drawn)
-        self.posts = np.bincount(groups.group, groups.weight, groups.count)
+        self.posts = groups.total(np.ones(len(audit.gold), bool))
         answered = audit.answered[self.draws.row]
         texts = audit.gold[audit.drawn][self.draws.row[answered]]
         self.labels = np.bincount(
@@ -77,7 +78,7 @@ class Shares:
         pairs = np.flatnonzero((audit.gold >= 0)[groups.row])
         self._rows = groups.row[pairs]
         self._gold = Groups(np.arange(len(pairs)), groups.group[pairs], groups.weight[pairs], groups.count)
-        self.unlabelled = np.maximum(self.posts - self._gold.total(np.ones(len(pairs))), 0)
+        self.unlabelled = groups.total(audit.gold < 0)
         self._sampled = groups.total(audit.sampled)
         self._known = self._gold.total(~audit.sampled[self._rows])
 

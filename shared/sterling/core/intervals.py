@@ -10,6 +10,7 @@ from scipy import special
 Array = NDArray[Any]
 TAIL = 0.025
 UNSEEN = 2.0
+CHUNK = 50_000  # rows worked on at a time, so that a large pool needs no large temporary arrays
 
 
 def renumber(values: Array) -> tuple[Array, Array]:
@@ -38,30 +39,46 @@ class Groups:
     count: int
 
     @classmethod
-    def one(cls, rows: Array) -> "Groups":
-        return cls(rows, np.zeros(len(rows), dtype=np.int32), np.ones(len(rows), dtype=np.float32), 1)
+    def plain(cls, row: Array, group: Array, count: int) -> "Groups":
+        return cls(row, group, np.broadcast_to(np.float32(1), len(row)), count)
 
     @classmethod
-    def merged(cls, row: Array, group: Array, count: int, weight: Array | None = None) -> "Groups":
-        """From pairs that may repeat. Without `weight` an item counts once in a group; with it, its weights add up."""
-        pair = row.astype(np.int64) * count + group
-        order = np.argsort(pair, kind="stable")  # quick, since pairs come nearly sorted
-        first = np.flatnonzero(np.diff(pair[order], prepend=-1))
-        summed = np.ones(len(first), np.float32) if weight is None else np.add.reduceat(weight[order], first)
-        return cls(row[order[first]], group[order[first]], summed, count)
+    def one(cls, rows: Array) -> "Groups":
+        return cls.plain(rows, np.broadcast_to(np.int32(0), len(rows)), 1)
+
+    @classmethod
+    def merged(cls, row: Array, group: Array, count: int) -> "Groups":
+        """From pairs that may repeat: an item counts once in a group. It works in place, as pairs run to millions."""
+        pair = row.astype(np.int64)
+        pair *= count
+        pair += group
+        pair.sort(kind="stable")  # quick, since pairs come nearly sorted
+        first = np.ones(len(pair), bool)
+        first[1:] = pair[1:] != pair[:-1]
+        pair = pair[first]
+        return cls.plain((pair // count).astype(np.int32), (pair % count).astype(np.int32), count)
 
     def total(self, values: Array) -> Array:
         """Sum one value per item within each group."""
-        return np.bincount(self.group, self.weight * values[self.row], self.count)
+        sums = np.zeros(self.count)
+        for part in (slice(start, start + CHUNK) for start in range(0, len(self.row), CHUNK)):
+            sums += np.bincount(self.group[part], self.weight[part] * values[self.row[part]], self.count)
+        return sums
 
     def of(self, rows: Array) -> "Groups":
-        """The membership of the given items, renumbered by their position in `rows`, which may repeat."""
-        pairs = np.flatnonzero(np.isin(self.row, rows))
-        pairs = pairs[np.argsort(self.row[pairs], kind="stable")]
-        first, last = np.searchsorted(self.row[pairs], rows), np.searchsorted(self.row[pairs], rows, side="right")
+        """The membership of the given items, renumbered by their position in `rows`, which may repeat.
+
+        Repeated pairs become one, with their weights added.
+        """
+        wanted = np.zeros(max(self.row.max(initial=0), rows.max(initial=0)) + 1, bool)
+        wanted[rows] = True
+        found = np.flatnonzero(wanted[self.row])
+        pair, which = np.unique(self.row[found].astype(np.int64) * self.count + self.group[found], return_inverse=True)
+        first, last = (np.searchsorted(pair // self.count, rows, side) for side in ("left", "right"))
         sizes = last - first
-        pairs = pairs[np.arange(sizes.sum()) + np.repeat(last - np.cumsum(sizes), sizes)]
-        return Groups(np.repeat(np.arange(len(rows)), sizes), self.group[pairs], self.weight[pairs], self.count)
+        chosen = np.arange(sizes.sum()) + np.repeat(last - np.cumsum(sizes), sizes)
+        weight = np.bincount(which, self.weight[found])[chosen]
+        return Groups(np.repeat(np.arange(len(rows)), sizes), pair[chosen] % self.count, weight, self.count)
 
 
 @dataclass(frozen=True)

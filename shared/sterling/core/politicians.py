@@ -17,13 +17,13 @@ class Politicians:
 
     def __init__(self, audit: Audit, row: Array, group: Array, politician: Array, groups: int) -> None:
         mentions = np.bincount(politician, minlength=1)
-        members, member = renumber(politician.astype(np.int64) * groups + group)
+        members, member = renumber(politician * groups + group)
         self._group = members % groups
-        self._members = Groups(row, member, np.ones(len(row), np.float32), len(members))
+        self._members = Groups.plain(row, member, len(members))
         self._posts = np.bincount(member)
         self.count = np.bincount(self._group, minlength=groups)
-        self.mean = Shares(audit, Groups.merged(row, group, groups, 1 / self._posts[member]))
-        rest = ~np.isin(politician, np.argsort(-mentions, kind="stable")[:MOST_MENTIONED])
+        self.mean = Shares(audit, Groups(row, group, (1 / self._posts).astype(np.float32)[member], groups))
+        rest = (np.argsort(np.argsort(-mentions, kind="stable")) >= MOST_MENTIONED)[politician]
         self.rest = Shares(audit, Groups.merged(row[rest], group[rest], groups))
 
     def difference(self, label: int, first: int, second: int) -> Estimate:

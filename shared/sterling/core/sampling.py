@@ -10,14 +10,13 @@ from typing import Protocol
 
 import numpy as np
 
-from sterling.core.intervals import Array, renumber
+from sterling.core.intervals import CHUNK, Array, renumber
 
 OUTSIDE = -1  # the stratum of a post that is known already, or that this draw does not cover
 CERTAIN = -2  # the stratum of a text so often copied that it is labelled for sure, and then counts as known
 LEVELS = 7
 PROPORTIONAL = 0.35
 DRAWS_PER_STRATUM = 10
-CHUNK = 50_000
 
 
 class Rows(Protocol):
@@ -167,9 +166,9 @@ def _draw(plan: Design, text: Array, paid: Array, count: int, rng: np.random.Gen
 
 
 def rates(stratum: Array, drawn: Array) -> Array:
-    """How often each post was expected to be drawn. Summed over an audit and its top-ups, it is 1 / weight."""
-    sampled = stratum >= 0
-    sizes = np.bincount(stratum[sampled])
-    rate = np.zeros(len(stratum))
-    rate[sampled] = (np.bincount(stratum[drawn], minlength=len(sizes)) / sizes)[stratum[sampled]]
-    return rate
+    """How often a post of each stratum was expected to be drawn. Summed over an audit's waves, it is 1 / weight.
+
+    Two zeros come last, where OUTSIDE and CERTAIN index.
+    """
+    sizes = np.bincount(stratum[stratum >= 0])
+    return np.append(np.bincount(stratum[drawn], minlength=len(sizes)) / sizes, [0, 0])

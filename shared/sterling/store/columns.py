@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from sterling.core.campaign import Campaign
 from sterling.core.intervals import Array
 from sterling.store.db import Row
-from sterling.store.selection import counted_mentions, first_key, selected, selected_by_hash
+from sterling.store.selection import counted_mentions, first_key, selected
 from sterling.store.tables.answers import annotations, gold, items
 from sterling.store.tables.people import users
 from sterling.store.tables.pools import mentions, politicians, pools, posts
@@ -28,6 +28,7 @@ POST_COLUMNS: dict[str, sa.ColumnElement[Any]] = {
     "is_retweet": posts.c.is_retweet,
 }
 _ID_BITS = 31
+_MENTION_CHUNK = 50_000
 
 
 def _joined(column: sa.ColumnElement[Any]) -> sa.ColumnElement[str]:
@@ -51,8 +52,7 @@ def selected_keys(conn: Connection, campaign: Campaign) -> Array:
 
 
 def any_after(conn: Connection, campaign: Campaign, key: int) -> bool:
-    later = sa.select(posts.c.key).where(selected_by_hash(campaign), posts.c.key.between(key + 1, campaign.last_key))
-    return conn.scalar(later.order_by(posts.c.key).limit(1)) is not None
+    return conn.scalar(sa.select(posts.c.key).where(selected(campaign, key + 1)).limit(1)) is not None
 
 
 def own_columns(conn: Connection, campaign: Campaign) -> list[str]:
@@ -60,11 +60,12 @@ def own_columns(conn: Connection, campaign: Campaign) -> list[str]:
     return list(conn.scalar(sa.select(pools.c.columns).where(pools.c.id == campaign.pool_id)) or [])
 
 
-def keys_by(conn: Connection, campaign: Campaign, column: str, own: bool) -> Iterator[tuple[Any, Array]]:
-    """Each value of one of POST_COLUMNS, or of the user's `own` columns, with the keys of the posts that have it."""
+def keys_by(conn: Connection, campaign: Campaign, column: str, own: bool, limit: int) -> Iterator[tuple[Any, Array]]:
+    """The commonest values of one of POST_COLUMNS, or of the user's `own` columns, each with its posts' keys."""
     value = sa.cast(posts.c.extra[column], sa.Text) if own else POST_COLUMNS[column]
     values = sa.select(value.label("value"), posts.c.key).where(_in_pool(campaign)).subquery()
-    for found, keys in conn.execute(sa.select(values.c.value, _joined(values.c.key)).group_by(values.c.value)):
+    query = sa.select(values.c.value, _joined(values.c.key)).group_by(values.c.value)
+    for found, keys in conn.execute(query.order_by(sa.func.count().desc(), values.c.value).limit(limit)):
         yield (orjson.loads(found) if own and found is not None else found), _numbers(keys)
 
 
@@ -76,22 +77,26 @@ def roster(conn: Connection, campaign: Campaign) -> Sequence[Row]:
 def mentioned(
     conn: Connection, campaign: Campaign, low: int, high: int, by_party: bool
 ) -> Iterator[tuple[str | None, Array, Array]]:
-    """Post keys and politician ids, each pair once and in order. With `by_party`, one lot for each party of the day."""
+    """Post keys and politician ids, each pair once, in lots. With `by_party`, a lot has one party of the day."""
     base = first_key(campaign.pool_id)
     pair = (mentions.c.post_key - base) * sa.literal(1 << _ID_BITS, sa.BigInteger) + mentions.c.politician_id
     query = sa.select(mentions.c.party if by_party else sa.null(), _joined(pair)).where(counted_mentions(campaign))
-    query = query.where(mentions.c.post_key.between(int(low), int(high)))
-    for party, joined in conn.execute(query.group_by(mentions.c.party) if by_party else query):
-        pairs = np.sort(_numbers(joined))
-        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
-        yield party, (pairs >> _ID_BITS) + base, (pairs & ((1 << _ID_BITS) - 1)).astype(np.int32)
+    query = query.group_by(mentions.c.party) if by_party else query
+    for start in range(low, high + 1, _MENTION_CHUNK):
+        chunk = mentions.c.post_key.between(start, min(start + _MENTION_CHUNK - 1, high))
+        for party, joined in conn.execute(query.where(chunk)):
+            pairs = np.sort(_numbers(joined))
+            pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+            yield party, (pairs >> _ID_BITS) + base, (pairs & ((1 << _ID_BITS) - 1)).astype(np.int32)
 
 
-def page(conn: Connection, campaign: Campaign, low: int, high: int) -> Sequence[Row]:
-    """The campaign's posts in a range of keys."""
+def page(conn: Connection, campaign: Campaign, low: int, high: int) -> list[Sequence[Any]]:
+    """The columns of the campaign's posts in a range of keys, or none if it has no posts there."""
     wanted = posts.c["key", "text_hash", "post_id", "text", "source_id", "created_at", "author", "lang", "is_retweet"]
-    query = sa.select(wanted, posts.c.labels, posts.c.extra).where(selected_by_hash(campaign))
-    return conn.execute(query.where(posts.c.key.between(low, high)).order_by(posts.c.key)).all()
+    encoded = [sa.func.coalesce(sa.cast(column, sa.Text), "null") for column in (posts.c.labels, posts.c.extra)]
+    query = sa.select(wanted, *encoded).where(selected(campaign, low, high)).order_by(posts.c.key)
+    found: list[Sequence[Any]] = list(zip(*conn.execute(query).all(), strict=True))
+    return found[:-2] + [orjson.loads(f"[{','.join(column)}]") for column in found[-2:]]  # one call, not one a row
 
 
 def answers(conn: Connection, campaign: Campaign) -> Sequence[Row]:

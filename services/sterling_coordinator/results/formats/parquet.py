@@ -12,6 +12,7 @@ def write(table: Table) -> Iterator[bytes]:
     import pyarrow as pa  # here, as it takes memory that most coordinators never need
     import pyarrow.parquet as pq
 
+    pa.set_memory_pool(pa.system_memory_pool())  # its own allocator would hold on to what it frees
     types = {"number": pa.float64(), "integer": pa.int64(), "flag": pa.bool_(), "list": pa.list_(pa.string())}
     schema = pa.schema([(name, types.get(kind, pa.string())) for name, kind in table.columns.items()])
     with pq.ParquetWriter(sink := io.BytesIO(), schema) as writer:
