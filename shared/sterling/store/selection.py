@@ -40,9 +40,10 @@ def _filters(campaign: Campaign) -> Iterator[sa.ColumnElement[bool]]:
         yield posts.c.is_retweet == (options.retweets == "only")
 
 
-def selected(campaign: Campaign) -> sa.ColumnElement[bool]:
-    """The campaign's rows of `posts`, in a form that is walked by key."""
-    return sa.and_(posts.c.key.between(first_key(campaign.pool_id), campaign.last_key), *_filters(campaign))
+def selected(campaign: Campaign, low: int = 0, high: int = 2**63 - 1) -> sa.ColumnElement[bool]:
+    """The campaign's rows of `posts`, or those in a range of keys, in a form that is walked by key."""
+    keys = posts.c.key.between(max(low, first_key(campaign.pool_id)), min(high, campaign.last_key))
+    return sa.and_(keys, *_filters(campaign))
 
 
 def selected_by_hash(campaign: Campaign) -> sa.ColumnElement[bool]:
