@@ -20,7 +20,7 @@ def model() -> None:
     """Take a campaign's model with you."""
 
 
-@model.command()
+@model.command(epilog="Example: sterling model download abuse ./model")
 @click.argument("name")
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 @prints(lambda result: click.echo(f"Wrote the model to {result['folder']}. Its README.md says how to use it."))
@@ -30,7 +30,7 @@ def download(name: str, folder: Path) -> Json:
         return client.download_model(name, folder)
 
 
-@click.command()
+@click.command(epilog="Example: sterling predict ./model posts.csv > labelled.jsonl")
 @click.argument("folder", metavar="MODEL_FOLDER", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("file", type=click.Path(exists=True, path_type=Path))
 @reading_options

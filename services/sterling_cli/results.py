@@ -24,7 +24,7 @@ def _show_export(result: Json) -> None:
     _say(f"Wrote {result['file']} ({result['bytes']:,} bytes).", *promised, *result["notes"])
 
 
-@click.command()
+@click.command(epilog="Example: sterling export abuse silver.csv --min-precision 0.9")
 @click.argument("name")
 @click.argument("file", type=NEW_FILE)
 @click.option("--format", help="jsonl, csv, parquet or xlsx. Default: by the file's ending.")
@@ -87,7 +87,7 @@ def _show_shares(rows: list[Json], title: str, key: str) -> None:
         )
 
 
-@click.command()
+@click.command(epilog="Example: sterling report abuse --by party --label offensive")
 @click.argument("name")
 @BY
 @click.option("--between", nargs=2, metavar="GROUP GROUP", help="Also give the difference of these two groups.")
@@ -144,7 +144,7 @@ def _show_audit(result: Json) -> None:
     _say(*result["notes"])
 
 
-@audit.command()
+@audit.command(epilog="Example: sterling audit show abuse")
 @click.argument("name")
 @prints(_show_audit)
 def show(name: str) -> Json:
@@ -158,7 +158,7 @@ def _show_purchase(result: Json) -> None:
     _say(f"{result['queued']:,} posts are waiting for annotators. The budget {budget} {result['budget']:,}.")
 
 
-@audit.command("top-up")
+@audit.command("top-up", epilog="Example: sterling audit top-up abuse --by party --group Greens --size 50")
 @click.argument("name")
 @click.option("--size", type=int, default=100, show_default=True, help="Labels to buy.")
 @BY
@@ -170,7 +170,7 @@ def top_up(name: str, size: int, by: tuple[str, ...], group: str | None) -> Json
         return client.top_up(name, size, by, group)
 
 
-@audit.command()
+@audit.command(epilog="Example: sterling audit check abuse --label offensive --min-precision 0.9")
 @click.argument("name")
 @click.option("--label", required=True, help="The label to check. Each can be checked once.")
 @click.option("--min-precision", type=float, required=True, help="The precision that you want to export at.")
@@ -182,7 +182,7 @@ def check(name: str, label: str, min_precision: float, size: int | None) -> Json
         return client.check_precision(name, label, min_precision, size)
 
 
-@audit.command()
+@audit.command(epilog="Example: sterling audit benchmark abuse --size 1500")
 @click.argument("name")
 @click.option("--size", type=int, required=True, help="Predictions to correct.")
 @prints(_show_purchase)

@@ -7,6 +7,7 @@ from frozen import FrozenCampaign
 from sterling.core.errors import Invalid
 from sterling.core.options import Options
 from sterling.store import campaigns
+from sterling.store.tables.pools import pools
 from sterling_coordinator.results import audit
 
 sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -244,3 +245,32 @@ def test_mistakes_get_one_clear_error(api, ctx):
     assert "Unknown label" in c.post("precision", 422, label="odd", min_precision=0.9)["error"]["message"]
     c.post("audit", 422, size=10, group="Owls")
     assert c.get()["budget"]["total"] == 150
+
+
+@sqlite_only
+def test_a_skipped_post_that_is_drawn_again_is_asked_again(api, ctx):
+    c = FrozenCampaign(api, ctx, size=60, audit_size=20)
+    ids = c.take()
+    c.answer(ids, skip=ids[:5])
+    assert c.post("audit", size=100)["queued"] == 25
+    assert set(ids[:5]) < set(c.answer())
+    assert (c.get()["state"], c.shares()["all"]["status"]) == ("done", "exact")
+
+
+@pytest.mark.parametrize("column", ['say "hi"', "a.b[0]", "back\\slash", "r\u00e9gion %s", "0", "party"])
+def test_a_column_can_have_any_name(api, ctx, column):
+    c = FrozenCampaign(api, ctx, size=40, audit_size=0, rows={i: {"extra": {column: i < 10}} for i in range(30)})
+    with ctx.db.write() as conn:
+        conn.execute(pools.update().values(columns=[column]))
+    found = c.shares(by="file_party" if column == "party" else column)
+    assert {group: row["posts"] for group, row in found.items()} == {"false": 20, "true": 10, "(none)": 10}
+
+
+@sqlite_only
+def test_a_pool_that_was_erased_has_nothing_to_report(api, ctx):
+    c = FrozenCampaign(api, ctx, size=100, audit_size=30)
+    c.answer()
+    c.erase([str(i) for i in range(100)])
+    assert (c.rows(), c.shares()["all"]["posts"], c.shares()["all"]["share"]) == ([], 0, None)
+    assert "None of the campaign's posts" in c.get("report", 422, by="party")["error"]["message"]
+    assert b"Methods" in c.get("report.html")

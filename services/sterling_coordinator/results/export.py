@@ -74,7 +74,7 @@ def _notes(frozen: Frozen, kept: Array | None) -> list[str]:
     if frozen.campaign.model_id is None:
         return ["The campaign ended without a model, so only its gold labels are exported."]
     notes = []
-    if kept is not None and (lost := list(compress(frozen.campaign.label_names, ~kept.any(axis=0)))):
+    if kept is not None and (lost := list(compress(frozen.campaign.label_names, kept.sum(axis=0) == 0))):
         notes.append(f"The file has no silver rows for: {', '.join(lost)}. Do not count shares from it.")
     if not frozen.audited and (frozen.gold < 0).any():
         notes.append("Unaudited: the silver labels' errors are unknown, and their confidences are not calibrated.")

@@ -113,6 +113,8 @@ class Posts:
             kept &= number >= 0
             code = code * len(names) + number
             spellings.append(names)
+        if not kept.any():
+            raise Invalid(f"None of the campaign's posts falls in a group of {' and '.join(by)}.")
         found, code = renumber(code[kept])
         order = np.argsort(-np.bincount(code), kind="stable")
         group = np.argsort(order).astype(np.int32)[code]

@@ -1,6 +1,7 @@
 """REST for audits, reports, exports and the model's download."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote
 
@@ -9,6 +10,7 @@ from flask import Response, send_file
 
 from sterling_coordinator import jobs
 from sterling_coordinator.api import blueprint
+from sterling_coordinator.auth import View
 from sterling_coordinator.context import context
 from sterling_coordinator.results import buying, precision, quality, schemas, writeup
 from sterling_coordinator.results.export import File, Wanted, export
@@ -20,9 +22,10 @@ routes = blueprint("results", "Audits, reports and exports")
 Json = dict[str, Any]
 
 
-def _a_file(*media_types: str) -> Any:
+def _a_file(*media_types: str) -> Callable[[View], View]:
     content = {kind.split(";")[0]: {"schema": {"type": "string", "format": "binary"}} for kind in media_types}
-    return routes.doc(responses={200: {"description": "A file", "content": content}})
+    document: Callable[[View], View] = routes.doc(responses={200: {"description": "A file", "content": content}})
+    return document
 
 
 @routes.get("/campaigns/<name>/export")

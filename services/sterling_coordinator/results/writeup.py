@@ -1,6 +1,7 @@
 """A campaign written up for others: the methods paragraph, the HTML report and the model card."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -10,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescap
 from markupsafe import Markup
 
 from sterling import charts
-from sterling.core.errors import NotFound
+from sterling.core.errors import Invalid, NotFound
 from sterling.core.options import Options
 from sterling.core.wording import percent, with_bounds
 from sterling.store import campaigns, jobs, models
@@ -93,9 +94,11 @@ def share_chart(result: dict[str, Any], label: str) -> str:
 def html(frozen: Frozen, by: Sequence[str] = (), between: Sequence[str] = ()) -> str:
     """One file with no script and no outside resource. Without `by` it covers the usual groupings."""
     campaign, overall = frozen.campaign, report(frozen)
-    usual = [campaign.options.compare, *(["party", "politician"] if frozen.posts.roster else []), "month"]
-    groupings = [by] if by else [[column] for column in dict.fromkeys(usual) if column]
-    reports = [report(frozen, columns, between) for columns in groupings]
+    usual = [campaign.options.compare, "party", "politician", "month"]
+    reports = [report(frozen, by, between)] if by or between else []
+    for column in () if by else dict.fromkeys(column.casefold() for column in usual if column):
+        with suppress(Invalid):  # this pool has no such groups
+            reports.append(report(frozen, [column]))
     labels = sorted(overall["rows"], key=lambda row: row["model_share"])
     shown = [row["label"] for row in (labels[:1] if len(labels) == 2 and not frozen.multi_label else overall["rows"])]
     return _templates.get_template("report.html").render(

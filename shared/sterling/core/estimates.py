@@ -99,7 +99,7 @@ class Shares:
         # The labels in hand set hard limits, which make a fully labelled group exact.
         least = self._gold.total(truth) / posts
         most = np.minimum(least + self.unlabelled / posts, 1)
-        value = np.where(self.unlabelled < 1e-9, least, np.where(reached > 0, value, np.nan))
+        value = np.where((self.unlabelled == 0) & (self.posts > 0), least, np.where(reached > 0, value, np.nan))
         return Estimate(*(np.clip(figure, least, most) for figure in (value, low / posts, high / posts)))
 
     def difference(self, label: int, first: int, second: int, shares: Estimate) -> Estimate:

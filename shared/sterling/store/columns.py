@@ -60,9 +60,18 @@ def own_columns(conn: Connection, campaign: Campaign) -> list[str]:
     return list(conn.scalar(sa.select(pools.c.columns).where(pools.c.id == campaign.pool_id)) or [])
 
 
+def _own_value(conn: Connection, column: str) -> sa.ColumnElement[Any]:
+    """As JSON text. SQLite's JSON paths cannot spell every name, and would turn true into 1."""
+    if conn.dialect.name != "sqlite":
+        return sa.cast(posts.c.extra[column], sa.Text)
+    entry = sa.func.json_each(posts.c.extra).table_valued("key", "type", "value")
+    encoded = sa.case((entry.c.type.in_(["true", "false"]), entry.c.type), else_=sa.func.json_quote(entry.c.value))
+    return sa.select(encoded).where(entry.c.key == column).correlate(posts).scalar_subquery()
+
+
 def keys_by(conn: Connection, campaign: Campaign, column: str, own: bool, limit: int) -> Iterator[tuple[Any, Array]]:
     """The commonest values of one of POST_COLUMNS, or of the user's `own` columns, each with its posts' keys."""
-    value = sa.cast(posts.c.extra[column], sa.Text) if own else POST_COLUMNS[column]
+    value = _own_value(conn, column) if own else POST_COLUMNS[column]
     values = sa.select(value.label("value"), posts.c.key).where(_in_pool(campaign)).subquery()
     query = sa.select(values.c.value, _joined(values.c.key)).group_by(values.c.value)
     for found, keys in conn.execute(query.order_by(sa.func.count().desc(), values.c.value).limit(limit)):
