@@ -2,12 +2,13 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
+from sterling.client.progress import following
 from sterling.core.errors import Invalid, SterlingError, Unavailable
 
 if TYPE_CHECKING:
@@ -23,22 +24,25 @@ def route(*parts: object) -> str:
 
 
 class BaseClient:
-    def __init__(
-        self, url: str | None = None, token: str | None = None, on_progress: Callable[[Json], None] | None = None
-    ) -> None:
-        """`url` and `token` default to STERLING_URL and STERLING_TOKEN. `on_progress` sees each job being waited for."""
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        """`url` and `token` default to STERLING_URL and STERLING_TOKEN."""
         import httpx  # here, so that importing the package stays quick
 
         self.url = (url or os.environ.get("STERLING_URL") or "http://127.0.0.1:8400").rstrip("/")
         token = (token or os.environ.get("STERLING_TOKEN", "")).strip()
         if not (token and token.isascii() and token.isprintable()):
             raise Invalid("Set STERLING_TOKEN to your token. The admin's is in the data folder, in `admin-token`.")
-        self.on_progress = on_progress
         self._http = httpx.Client(
             headers={"Authorization": f"Bearer {token}"},
             timeout=httpx.Timeout(300, connect=5),
             verify=self.url.startswith("https"),  # loading certificates is slow, and plain HTTP has no use for them
         )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
 
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator["httpx.Response"]:
@@ -67,38 +71,37 @@ class BaseClient:
         with self.stream(method, path, **options) as response:
             return response.json() if response.read() else None
 
-    def upload(self, method: str, path: str, file: str | Path, **form: Any) -> Any:
-        with _opened(Path(file), "rb") as content:
-            form = {name: value for name, value in form.items() if value is not None}
-            return self.request(method, path, files={"file": (Path(file).name, content)}, data=form)
-
-    def download(self, path: str, target: str | Path, **params: Any) -> "httpx.Headers":
+    def download(self, path: str, target: str | Path, body: Json | None = None, **params: Any) -> "httpx.Headers":
         """Write a reply to a file, whole or not at all."""
         partial = Path(f"{target}.partial")
         try:
-            with self.stream("GET", path, params=params) as response, _opened(partial, "wb") as file:
-                file.writelines(response.iter_bytes())
+            with (
+                partial.open("wb") as file,
+                self.stream("POST" if body else "GET", path, params=params, json=body) as response,
+            ):
+                total = float(response.headers.get("Content-Length", "inf"))  # an export's size is not known ahead
+                for chunk in response.iter_bytes():
+                    file.write(chunk)
+                    if self.on_progress:
+                        done = file.tell()
+                        self.on_progress({"kind": f"{done / 1e6:,.0f} MB", "progress": done / total, "warning": None})
             partial.replace(target)
+        except OSError as error:
+            raise Invalid(f"Cannot write {target}: {error.strerror}.") from error
         finally:
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):
+                partial.unlink()
         return response.headers
 
     def wait(self, job: Json) -> Json:
         """Follow a job to its end, and return its result."""
         pause = 0.02
-        while job["state"] in ("queued", "running"):
-            if self.on_progress:
-                self.on_progress(job)
-            time.sleep(pause := min(pause * 1.2, 0.25))
-            job = self.request("GET", route("jobs", job["id"]))
+        with following() as follow:
+            while job["state"] in ("queued", "running"):
+                follow(job)
+                time.sleep(pause := min(pause * 1.2, 0.25))
+                job = self.request("GET", route("jobs", job["id"]))
         if job["state"] != "done":
             raise SterlingError(job["error"] or f"The {job['kind']} job was cancelled.")
         result: Json = job["result"]
         return result
-
-
-def _opened(path: Path, mode: str) -> BinaryIO:
-    try:
-        return path.open(mode)  # type: ignore[return-value]
-    except OSError as error:
-        raise Invalid(f"Cannot open {str(path).removesuffix('.partial')}: {error.strerror}.") from error
