@@ -28,14 +28,14 @@ BUDGET, PATIENCE = 100, 600
 
 
 def write_pool(example, file, copies):
-    """The example's posts, many times over in words that no other pool has, so that nothing is found in a cache."""
+    """The example's posts in words that no other pool has, so that nothing is found in a cache.
+
+    Copies make the import and the export last, and add nothing to the time that training takes.
+    """
     posts, rng = [json.loads(line) for line in (example / "posts.jsonl").open()], random.Random(file.stem)
     words = " ".join(post["text"] for post in posts if post["labels"] == ["other"]).split()
-    made = [
-        {"id": f"{post['id']}-{n}", "text": " ".join([post["text"], *rng.sample(words, 3)]), "labels": post["labels"]}
-        for n in range(copies)
-        for post in posts
-    ]
+    varied = [post | {"text": " ".join([post["text"], *rng.sample(words, 3)])} for post in posts]
+    made = [post | {"id": f"{post['id']}-{n}"} for n in range(copies) for post in varied]
     file.write_text("".join(json.dumps(post) + "\n" for post in made))
     return {post["id"]: post["labels"] for post in made}
 

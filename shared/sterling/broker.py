@@ -13,6 +13,7 @@ def celery_app(url: str) -> Celery:
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_transport_options={"socket_connect_timeout": 2, "max_retries": 0},
+        worker_cancel_long_running_tasks_on_connection_loss=True,  # spares ours, which are acknowledged at once
         worker_prefetch_multiplier=1,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,

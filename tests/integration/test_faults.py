@@ -28,7 +28,7 @@ def faults(new_stack, tmp_path):
 @pytest.fixture
 def run(faults, example, tiny_model, tmp_path):
     def run_campaign(name, plan):
-        stack, truth = faults.stack, chaos.write_pool(example, file := tmp_path / f"{name}.jsonl", 8)
+        stack, truth = faults.stack, chaos.write_pool(example, file := tmp_path / f"{name}.jsonl", 20)
         options = {"model": str(tiny_model), "adapt": "on"}
         thrown = chaos.Trial(stack.url, stack.token, stack.env["STERLING_DATABASE_URL"], file, truth, **options).run(
             plan
@@ -89,7 +89,7 @@ def test_serve_goes_on_after_being_killed_and_leaves_no_process(example, tiny_mo
 
     try:
         start()
-        truth = chaos.write_pool(example, file := tmp_path / "embedded.jsonl", 8)
+        truth = chaos.write_pool(example, file := tmp_path / "embedded.jsonl", 20)
         where = f"http://127.0.0.1:{port}", (data / "admin-token").read_text(), f"sqlite:///{data / 'sterling.db'}"
         trial = chaos.Trial(*where, file, truth, model=str(tiny_model))
         assert ("train", "kill_serve") in trial.run({"import": [kill_serve], "train": [kill_serve]})

@@ -13,6 +13,7 @@ from sterling import example
 
 EXAMPLES = int(os.environ.get("STERLING_TEST_EXAMPLES", 15))
 CONFORMANCE = [checks.status_code_conformance, checks.content_type_conformance, checks.response_schema_conformance]
+ORDER = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 # Workers would fetch the addresses and models that these name, so they are tried where there are no workers.
 REACH_OUT = r"/collectors|/campaigns$"
 
@@ -20,8 +21,9 @@ REACH_OUT = r"/collectors|/campaigns$"
 def faults(schema, token, real):
     """`real` has values for path parameters, which replace the made-up ones in most requests."""
     found = {}
+    schema.config.generation.update(with_security_parameters=False)  # test_access.py tries bad tokens
     operations = [result.ok() for result in schema.get_all_operations()]
-    for operation in sorted(operations, key=lambda operation: operation.method.upper() != "GET"):  # reading comes first
+    for operation in sorted(operations, key=lambda operation: ORDER.index(operation.method.upper())):
         cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode)
 
         @settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck), phases=[Phase.generate])

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,6 +22,10 @@ CLAIM_SECONDS = float(os.environ.get("STERLING_CLAIM_SECONDS") or 20)  # silent 
 WORKER_SECONDS = 6.0  # a worker that has not reported for this long counts as gone
 RESEND_SECONDS = 3.0
 KEEP_SECONDS = 30 * 86400  # how long a finished job can be looked up
+_CLOCKS: dict[str, sa.ColumnElement[float]] = {
+    "sqlite": sa.bindparam("now", callable_=lambda: time.time(), type_=sa.Double[float]()),
+    "postgresql": sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double[float]()),
+}
 
 
 class Setback(IntEnum):
@@ -32,11 +37,9 @@ class Setback(IntEnum):
     FINAL = 60
 
 
-def _now(conn: Connection) -> sa.ColumnElement[Any]:
+def _now(conn: Connection) -> sa.ColumnElement[float]:
     """The database's clock, since those of several machines may differ."""
-    if conn.dialect.name == "sqlite":
-        return sa.literal(time.time())
-    return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
+    return _CLOCKS[conn.dialect.name]
 
 
 def enqueue(
@@ -58,7 +61,8 @@ def get(conn: Connection, job_id: int) -> Row:
     raise NotFound(f"There is no job {job_id}.")
 
 
-def _claimable(conn: Connection, queue: str) -> sa.Select[Any]:
+@cache  # an idle worker asks ten times a second
+def _claimable(dialect: str, queue: str) -> sa.Select[Any]:
     other = jobs.alias("other")
     blocked = sa.exists().where(
         other.c.serial == jobs.c.serial,
@@ -66,16 +70,16 @@ def _claimable(conn: Connection, queue: str) -> sa.Select[Any]:
         (other.c.id < jobs.c.id) | (other.c.state == "running"),
     )
     waiting = sa.select(jobs.c.id).where(jobs.c.state == "queued", jobs.c.queue == queue, ~blocked)
-    return waiting.where(jobs.c.due_at <= _now(conn)).order_by(jobs.c.due_at, jobs.c.id).limit(1)
+    return waiting.where(jobs.c.due_at <= _CLOCKS[dialect]).order_by(jobs.c.due_at, jobs.c.id).limit(1)
 
 
 def any_waiting(conn: Connection, queue: str) -> bool:
-    return conn.scalar(_claimable(conn, queue)) is not None
+    return conn.scalar(_claimable(conn.dialect.name, queue)) is not None
 
 
 def claim(conn: Connection, queue: str) -> Row | None:
     """Take the queue's oldest job. Its `claim` number must accompany every later write."""
-    job_id = conn.scalar(_claimable(conn, queue).with_for_update(skip_locked=True, of=jobs))
+    job_id = conn.scalar(_claimable(conn.dialect.name, queue).with_for_update(skip_locked=True, of=jobs))
     now = _now(conn)
     take = jobs.update().where(jobs.c.id == job_id).returning(jobs)
     return conn.execute(take.values(state="running", claim=jobs.c.claim + 1, started_at=now, heartbeat_at=now)).first()
@@ -114,7 +118,7 @@ def fail(conn: Connection, job: Row, error: str, setback: Setback) -> None:
 def give_way(conn: Connection, job: Row) -> bool:
     """Send a running job to the back of its queue if another campaign's has been waiting, and say whether it went."""
     others = (jobs.c.campaign_id != job.campaign_id) & (jobs.c.due_at < _now(conn) - RESEND_SECONDS)
-    if conn.scalar(_claimable(conn, job.queue).where(others)) is None:
+    if conn.scalar(_claimable(conn.dialect.name, job.queue).where(others)) is None:
         return False
     return _update_held(conn, job, state="queued", error=None, due_at=_now(conn), sent_at=None)
 
