@@ -1,5 +1,6 @@
 """`sterling people ...`, `sterling team ...` and `sterling labels ...`"""
 
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -18,7 +19,7 @@ def _show_people(people: list[Json]) -> None:
     table(["name", "role", "campaigns", "tokens"], rows)
 
 
-def _show(key: str) -> Any:
+def _show(key: str) -> Callable[[Callable[..., Any]], Callable[..., None]]:
     return prints(lambda reply: click.echo(reply[key]))
 
 

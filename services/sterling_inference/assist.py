@@ -1,5 +1,6 @@
 """The quick learner's help for annotators: similar posts, suggestions, doubtful labels and a learning curve."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +20,7 @@ from sterling_inference.sample import working_sample
 FOLDS = 5
 LEAST_LABELS = 20  # with fewer, cross-validation says more about chance than about the labels
 MOST_DOUBTS = 2000
-CURVE_POINTS = 5
+CURVE_POINTS, CURVE_TESTS = 4, 500  # picking waits while the curve is drawn, so it uses no more folds than it needs
 
 
 def _campaign(job: Job) -> Campaign:
@@ -54,13 +55,13 @@ class Learner:
         multi_label = self.campaign.options.multi_label
         return quick.probabilities(part, self.truth[rows], self.label_texts, self.features, multi_label)
 
-    def cross_validated(self, share: float = 1) -> tuple[Floats, Ints]:
-        """Each labelled text's probabilities from a model that learnt from a share of the other folds; and its fold."""
+    def cross_validated(self, share: float = 1, folds: int = FOLDS) -> tuple[Floats, Bools]:
+        """Probabilities and truth for the texts in the first folds, from models of a share of the other folds."""
         fold, probs = np.arange(len(self.truth)) % FOLDS, np.zeros(self.truth.shape, np.float32)
-        for held in range(FOLDS):
+        for held in range(folds):
             others = np.flatnonzero(fold != held)
             probs[fold == held] = self.fit_and_score(others[: round(share * len(others))])[fold == held]
-        return probs, fold
+        return probs[fold < folds], self.truth[fold < folds]
 
 
 def _learner(job: Job, keys: list[int], least: int) -> Learner | None:
@@ -97,7 +98,7 @@ def doubt(job: Job) -> dict[str, Any]:
     """The labels that the model contradicts, from the one to which it gives the least probability."""
     if not (learner := _learner(job, [], LEAST_LABELS)):
         return {"doubts": []}
-    (probs, _), truth, multi_label = learner.cross_validated(), learner.truth, learner.campaign.options.multi_label
+    (probs, truth), multi_label = learner.cross_validated(), learner.campaign.options.multi_label
     chosen = metrics.decide(probs, multi_label)
     support = np.where(truth, probs, 1 - probs if multi_label else 1).min(axis=1)
     rows = [row for row in support.argsort() if (chosen[row] != truth[row]).any()][:MOST_DOUBTS]
@@ -111,15 +112,17 @@ def doubt(job: Job) -> dict[str, Any]:
 
 
 def curve(job: Job) -> dict[str, Any]:
-    """Every point is tested on all the labels, so the points can be compared although later picks are harder."""
-    points = []
-    if learner := _learner(job, [], LEAST_LABELS):
-        for share in np.arange(1, CURVE_POINTS + 1) / CURVE_POINTS:
-            probs, fold = learner.cross_validated(share)
-            chosen = metrics.decide(probs, learner.campaign.options.multi_label)
-            by_fold = [metrics.macro_f1(learner.truth[fold == held], chosen[fold == held]) for held in range(FOLDS)]
-            labels, score = round(share * len(fold) * (1 - 1 / FOLDS)), metrics.macro_f1(learner.truth, chosen)
-            points.append({"labels": labels, "macro_f1": score, "std": float(np.std(by_fold))})
+    """Every point is tested on the same posts, so the points can be compared although later picks are harder."""
+    if not (learner := _learner(job, [], LEAST_LABELS)):
+        return {"points": []}
+    size, points = len(learner.truth), []
+    for share in np.arange(1, CURVE_POINTS + 1) / CURVE_POINTS:
+        probs, truth = learner.cross_validated(share, min(math.ceil(CURVE_TESTS * FOLDS / size), FOLDS))
+        chosen = metrics.decide(probs, learner.campaign.options.multi_label)
+        resamples = np.random.default_rng(0).integers(len(truth), size=(50, len(truth)))
+        std = float(np.std([metrics.macro_f1(truth[rows], chosen[rows]) for rows in resamples]))
+        labels = round(share * size * (1 - 1 / FOLDS))
+        points.append({"labels": labels, "macro_f1": metrics.macro_f1(truth, chosen), "std": std})
     return {"points": points}
 
 

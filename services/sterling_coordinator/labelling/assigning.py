@@ -62,7 +62,8 @@ def assign(ctx: Context, name: str, user: Row, count: int, resume: bool = False)
 
 def _lease(conn: Connection, campaign: Campaign, user: Row, count: int, resume: bool) -> list[Row]:
     """Second votes are offered to whoever asks, and never waited for, so nobody's absence can stall a campaign."""
-    held, new = leases.held(conn, campaign, user.id)[:count] if resume else [], []
+    held = leases.held(conn, campaign, user.id)[:count] if resume else []
+    new: list[Row] = []
     if campaign.phase == "labelling":
         count = min(count, len(held) + room(conn, campaign))
         new += leases.due_a_second_vote(conn, campaign, user.id, count - len(held))

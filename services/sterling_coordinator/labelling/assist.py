@@ -1,8 +1,10 @@
 """What the models can do for an annotator: suggest labels, find similar posts, and point out likely mistakes."""
 
+import math
 import re
 import time
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from sterling.core.campaign import Campaign
 from sterling.core.errors import Invalid, SterlingError, Unavailable
 from sterling.core.metrics import decide
-from sterling.store import answers, campaigns, jobs, models, search, selection
+from sterling.store import answers, campaigns, gold, jobs, models, search, selection
 from sterling.store.db import Row
 from sterling_coordinator.context import Context
 from sterling_coordinator.jobs import wait_for
@@ -21,10 +23,10 @@ SEARCH_WINDOW, SEARCH_SECONDS, SEARCH_TERMS = 50_000, 1.0, 10
 SUGGESTION_SECONDS = 3  # after that, the posts go out without
 
 
-def _ask(ctx: Context, campaign: Campaign, kind: str, seconds: float = 60, **payload: Any) -> Json:
+def _ask(ctx: Context, campaign_id: int, kind: str, seconds: float = 60, **payload: Any) -> Json:
     """Put a question to the worker that picks, since it has the working sample in memory."""
     with ctx.db.write() as conn:
-        job = jobs.enqueue(conn, "inference.interactive", kind, {"campaign_id": campaign.id, **payload})
+        job = jobs.enqueue(conn, "inference.interactive", kind, {"campaign_id": campaign_id, **payload})
     try:
         result = wait_for(ctx, job, seconds)
     finally:
@@ -43,7 +45,7 @@ def suggestions(ctx: Context, campaign: Campaign, posts: Sequence[Row]) -> dict[
         return {}
     keys, hashes = [post.key for post in posts], [post.text_hash for post in posts]
     try:
-        guesses = _ask(ctx, campaign, "suggest", SUGGESTION_SECONDS, keys=keys, text_hashes=hashes)["guesses"]
+        guesses = _ask(ctx, campaign.id, "suggest", SUGGESTION_SECONDS, keys=keys, text_hashes=hashes)["guesses"]
     except SterlingError:  # the posts are leased, and can be labelled without
         return {}
     return {key: campaign.names_of(ids) for key, ids in guesses}
@@ -63,13 +65,20 @@ def _predicted(ctx: Context, campaign: Campaign, keys: list[int]) -> dict[int, l
 
 
 def doubts(ctx: Context, campaign: Campaign) -> list[Json]:
-    return list(_ask(ctx, campaign, "doubt")["doubts"])
+    return list(_ask(ctx, campaign.id, "doubt")["doubts"])
 
 
 def curve(ctx: Context, name: str) -> Json:
+    """It is drawn again once there are a tenth more labels, or the codebook has changed."""
     with ctx.db.read() as conn:
         campaign = campaigns.get(conn, name)
-    return _ask(ctx, campaign, "curve")
+        step = int(math.log(1 + gold.answered_count(conn, campaign), 1.1))
+    return _curve(ctx, campaign.id, (step, campaign.progress.codebook_version))
+
+
+@lru_cache(maxsize=64)
+def _curve(ctx: Context, campaign_id: int, _: object) -> Json:
+    return _ask(ctx, campaign_id, "curve")
 
 
 def find(ctx: Context, name: str, user: Row, count: int, q: str = "", like: str | None = None, after: int = 0) -> Json:
@@ -84,7 +93,7 @@ def find(ctx: Context, name: str, user: Row, count: int, q: str = "", like: str 
         return _with_terms(ctx, campaign, terms, after, count)
     if example is None or example.erased:
         raise Invalid(f"The campaign has no post with the id {like!r}.")
-    keys = _ask(ctx, campaign, "similar", key=example.key, text_hash=example.text_hash, count=2 * count)["keys"]
+    keys = _ask(ctx, campaign.id, "similar", key=example.key, text_hash=example.text_hash, count=2 * count)["keys"]
     with ctx.db.read() as conn:
         return {"posts": shown(conn, campaign, search.by_key(conn, keys, campaign)[:count]), "next": None}
 

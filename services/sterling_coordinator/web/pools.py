@@ -7,10 +7,9 @@ from flask import render_template, request
 from sterling import example
 from sterling.core.errors import Invalid
 from sterling.store import jobs, uploads
-from sterling_coordinator.api import NAME
 from sterling_coordinator.context import context
 from sterling_coordinator.pools import imports, schemas
-from sterling_coordinator.pools.views import allow_large_files, incoming
+from sterling_coordinator.pools.views import incoming
 from sterling_coordinator.web.frame import loaded, pages
 
 EXAMPLE_POOL = "example"
@@ -31,7 +30,7 @@ def import_page() -> str:
 @pages.post("/import/upload")
 def upload() -> dict[str, Any]:
     """Keep files for an hour, so that they are sent once however often they are previewed."""
-    allow_large_files()
+    request.max_content_length = imports.MAX_UPLOAD_BYTES
     files = [incoming(file) for file in request.files.getlist("file") if file]
     if not files:
         raise Invalid("Choose a file of posts.")
@@ -49,8 +48,7 @@ def preview() -> str:
 
 @pages.post("/import")
 def start_import() -> dict[str, Any]:
-    if not NAME.regex.match(name := request.form["pool"].strip()):
-        raise Invalid(f"The pool's name will not do. {NAME.error}")
+    name = loaded(schemas.NewPool, {"name": request.form["pool"].strip()})["name"]
     form = loaded(schemas.Reading, request.form) | {"create": True, "has_roster": bool(request.form.get("has_roster"))}
     return imports.start_import(context(), name, request.form["upload"], form, size=request.form.get("size", type=int))
 
