@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
-from sterling.client.progress import following
+from sterling.client.progress import following, progress_bar
 from sterling.core.errors import Invalid, SterlingError, Unavailable
 
 if TYPE_CHECKING:
@@ -76,15 +76,14 @@ class BaseClient:
         partial = Path(f"{target}.partial")
         try:
             with (
+                progress_bar() as draw,
                 partial.open("wb") as file,
                 self.stream("POST" if body else "GET", path, params=params, json=body) as response,
             ):
                 total = float(response.headers.get("Content-Length", "inf"))  # an export's size is not known ahead
                 for chunk in response.iter_bytes():
                     file.write(chunk)
-                    if self.on_progress:
-                        done = file.tell()
-                        self.on_progress({"kind": f"{done / 1e6:,.0f} MB", "progress": done / total, "warning": None})
+                    draw(f"{file.tell() / 1e6:,.0f} MB", file.tell() / total)
             partial.replace(target)
         except OSError as error:
             raise Invalid(f"Cannot write {target}: {error.strerror}.") from error
