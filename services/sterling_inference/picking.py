@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 import numpy as np
 from numpy.random import Generator
-from scipy import special
+from scipy import sparse
 
 from sterling.core.metrics import Bools, Floats
 from sterling.core.strategies import STRATEGIES, Candidates
@@ -14,7 +14,7 @@ from sterling_inference import quick
 from sterling_inference.quick import Features
 
 DEEP_WEIGHT = 0.7
-NEAR_DUPLICATE = 0.8  # share of their words that two texts have in common
+NEAR_DUPLICATE = 0.8  # share of their words and pieces of words that two texts have in common
 
 
 @dataclass(frozen=True)
@@ -31,49 +31,52 @@ class Evidence:
 
 def pick(evidence: Evidence, strategy: str, count: int, rng: Generator) -> tuple[list[int], str]:
     """Up to `count` rows of the sample, best first, and the name of the learner that ranked them."""
+    sample, free = evidence.sample, ~evidence.taken
+    if not free.any():
+        return [], "none"
     probs, learner = _probabilities(evidence)
-    free = np.flatnonzero(~evidence.taken)
-    junk = evidence.sample.words.getnnz(axis=1)[free] < 2
-    useful = free[~junk]
-    candidates = Candidates(
-        probs[useful], evidence.truth.sum(axis=0), evidence.sample.embeddings[useful], evidence.multi_label
-    )
+    junk = _junk(sample)
+    useful = np.flatnonzero(free & ~junk)
+    embeddings = sample.embeddings[useful] if strategy == "diverse" else sample.embeddings[:0]  # a large copy
+    candidates = Candidates(probs[useful], evidence.truth.sum(axis=0), embeddings, evidence.multi_label)
     rank = STRATEGIES["most-probable" if learner == "label texts" else strategy]
-    ranking = (int(useful[i]) for i in rank(candidates, rng)) if len(useful) else iter(())
-    return list(islice(_unlike(chain(ranking, free[junk].tolist()), evidence), count)), learner
+    ranking = chain((int(useful[i]) for i in rank(candidates, rng)), np.flatnonzero(free & junk).tolist())
+    known = sparse.vstack([sample.words[evidence.taken], evidence.labelled.words], format="csr")
+    return list(islice(_unlike(ranking, sample.words, known), count)), learner
 
 
 def _probabilities(evidence: Evidence) -> tuple[Floats, str]:
-    deep = evidence.deep
+    deep, truth = evidence.deep, evidence.truth
     if evidence.deep_only and deep is not None and len(deep) == len(evidence.taken):
         return deep, "deep"
-    if evidence.truth.any(axis=0).sum() < 2:
-        likeness = evidence.sample.embeddings @ evidence.label_texts.embeddings.T
-        probs, learner = special.softmax(20 * likeness, axis=1), "label texts"
-    else:
-        probs = quick.probabilities(evidence.labelled, evidence.truth, evidence.sample, evidence.multi_label)
-        learner = "quick"
+    probs = quick.probabilities(evidence.labelled, truth, evidence.label_texts, evidence.sample, evidence.multi_label)
     if deep is None:
-        return probs, learner
+        # Until two different answers have come there is no boundary to be unsure about.
+        return probs, "quick" if (truth != truth[:1]).any() else "label texts"
     probs[: len(deep)] = DEEP_WEIGHT * deep + (1 - DEEP_WEIGHT) * probs[: len(deep)]
     return probs, "quick and deep"
 
 
-def _unlike(ranking: Iterator[int], evidence: Evidence) -> Iterator[int]:
-    """Leave out near-duplicates of texts that are taken, or that come earlier in the ranking."""
-    words, embeddings = evidence.sample.words, evidence.sample.embeddings
-    taken = np.flatnonzero(evidence.taken)
-    known, chosen = embeddings[taken], list[int]()
+def _junk(sample: Features) -> Bools:
+    """Texts with next to no words, or mostly words that no other text has. Models are unsure of them, to no use."""
+    words = sample.words.getnnz(axis=1)
+    familiar = sample.words @ (sample.frequency > 1).astype(np.float32) / np.maximum(words, 1)
+    return np.asarray((words < 3) | (familiar < np.median(familiar) / 2))
 
-    def word_set(row: int) -> set[int]:
-        return set(words.indices[words.indptr[row] : words.indptr[row + 1]].tolist())
 
-    for row in ranking:
-        close = [
-            *taken[known @ embeddings[row] > 0.9],
-            *np.array(chosen, int)[embeddings[chosen] @ embeddings[row] > 0.9],
-        ]
-        mine = word_set(row)
-        if not any(len(mine & theirs) >= NEAR_DUPLICATE * len(mine | theirs) for theirs in map(word_set, close)):
-            chosen.append(row)
-            yield row
+def _alike(some: sparse.csr_matrix, others: sparse.csr_matrix) -> Bools:
+    """[some, others]: whether the two are near-duplicates."""
+    shared = (others @ some.T).toarray().T
+    return np.asarray(shared >= NEAR_DUPLICATE * (some.getnnz(axis=1)[:, None] + others.getnnz(axis=1) - shared))
+
+
+def _unlike(ranking: Iterator[int], words: sparse.csr_matrix, known: sparse.csr_matrix) -> Iterator[int]:
+    """Leave out near-duplicates of `known` texts, and of those that come earlier in the ranking."""
+    while rows := list(islice(ranking, 128)):
+        block = words[rows]
+        dropped, alike = _alike(block, known).any(axis=1), _alike(block, block)
+        for i, row in enumerate(rows):
+            if not dropped[i]:
+                dropped[i + 1 :] |= alike[i, i + 1 :]
+                yield row
+        known = sparse.vstack([known, block[~dropped]], format="csr")

@@ -11,7 +11,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import Fail, RuntimeException
 from tokenizers import Tokenizer
 
 from sterling.core.errors import Invalid
-from sterling.core.metrics import decide
+from sterling.core.metrics import decide, lift_top
 from sterling.devices import requested_device
 from sterling.settings import cpu_count
 
@@ -36,6 +36,7 @@ class Model:
         about = json.loads((folder / "model.json").read_text(encoding="utf-8"))
         self.labels: list[str] = about["labels"]
         self.multi_label: bool = about["multi_label"]
+        self._always_labelled: bool = about.get("always_labelled", False)
         self._outputs: int = about["outputs"]
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._full = _open(folder / "fp32.onnx", requested_device())
@@ -48,29 +49,44 @@ class Model:
         if check_texts and len(check_texts) >= _FEWEST_CHECKED and (folder / f"{faster}.onnx").exists():
             self._try(faster, _open(folder / f"{faster}.onnx", self.device), self._tokenize(check_texts))
 
-    def run(self, texts: list[str]) -> Outputs:
-        """[texts, labels or dimensions]."""
+    def run(self, texts: list[str], *, rough: bool = False) -> Outputs:
+        """[texts, labels or dimensions]. `rough` is for ranking posts, not labelling them: close calls are left."""
         outputs = np.empty((len(texts), self._outputs), np.float32)
         for start in range(0, len(texts), _CHUNK):
             posts = self._tokenize(texts[start : start + _CHUNK])
             found = self._score(self._first, posts)
-            if self._close:
-                again = np.flatnonzero(_gaps(found, self.multi_label) < self._close)
+            if self._close and not rough:
+                again = np.flatnonzero(self._gaps(found) < self._close)
                 found[again] = self._score(self._full, [posts[i] for i in again])
             outputs[start : start + _CHUNK] = found
+        if self._always_labelled and not rough:
+            lift_top(outputs)
         return outputs
 
     def _try(self, form: str, session: onnxruntime.InferenceSession, posts: list[list[int]]) -> None:
         full, fast, close = self._score(self._full, posts), self._score(session, posts), 0.0
         if self.labels:
-            gaps = _gaps(fast, self.multi_label)
-            close = float(np.quantile(np.abs(gaps - _gaps(full, self.multi_label)), 0.99))
+            gaps = self._gaps(fast)
+            close = float(np.quantile(np.abs(gaps - self._gaps(full)), 0.99))
             combined = np.where(gaps[:, None] < close, full, fast)
+            if self._always_labelled:
+                lift_top(full)
+                lift_top(combined)
             good = (gaps < close).mean() <= _MOST_RESCORED and agreement(full, combined, self.multi_label) >= AGREEMENT
         else:
             good = np.quantile((full * fast).sum(axis=1), 1 - AGREEMENT) >= AGREEMENT
         if good and np.isfinite(fast).all():
             self.form, self._first, self._close = form, session, close
+
+    def _gaps(self, probs: Outputs) -> NDArray[np.float64]:
+        """How far, in log odds, each post is from getting other labels."""
+        clipped = np.clip(probs.astype(np.float64), 1e-4, 1 - 1e-4)
+        scores = np.log(clipped / (1 - clipped) if self.multi_label else clipped)
+        top = np.sort(scores, axis=1)[:, -2:]
+        lead, nearest = top[:, -1] - top[:, 0], np.abs(scores).min(axis=1)
+        if self._always_labelled:  # the top label is given in any case, so only the runner-up can change anything
+            return np.where(top[:, 0] < 0, np.minimum(lead, -top[:, 0]), nearest)
+        return np.asarray(nearest if self.multi_label else lead)
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:
         return [encoding.ids or [0] for encoding in self._tokenizer.encode_batch_fast(texts)]
@@ -102,18 +118,6 @@ def agreement(full: Outputs, other: Outputs, multi_label: bool) -> float:
     ours, theirs = decide(full, multi_label), decide(other, multi_label)
     by_label = 1 - (ours != theirs).sum(axis=0) / np.maximum((ours | theirs).sum(axis=0), 1)
     return float(min((ours == theirs).all(axis=1).mean(), by_label.min()))
-
-
-def _gaps(probs: Outputs, multi_label: bool) -> NDArray[np.float64]:
-    """How far, in log odds, each post is from getting other labels."""
-    clipped = np.clip(probs.astype(np.float64), 1e-4, 1 - 1e-4)
-    scores = np.log(clipped / (1 - clipped) if multi_label else clipped)
-    top = np.sort(scores, axis=1)[:, -2:]
-    lead = top[:, -1] - top[:, 0]
-    if not multi_label:
-        return lead
-    # The top label is given in any case, so its lead counts only while the runner-up is below one half.
-    return np.where(top[:, 0] < 0, np.minimum(lead, -top[:, 0]), np.abs(scores).min(axis=1))
 
 
 def _open(file: Path, wanted: str) -> onnxruntime.InferenceSession:

@@ -103,14 +103,14 @@ def adapt(start: Path, texts: list[str], out: Path, recipe: Recipe, progress: Pr
     # Sentence encoders ship without a predictor, and the gradients of a random one would damage them.
     warming = 0 if predictor.pretrained else math.ceil(_HEAD_SHARE * steps)
     network.requires_grad_(False)
-    for step in train([(predictor.own_parameters(), 3e-3)], loss, batches, steps=warming, warmup=0.1, weight_decay=0):
+    for step in train([(predictor.own_parameters(), 3e-3)], loss, batches, steps=warming, warmup=0.1, decay=0):
         progress(step / (warming + steps))
     network.requires_grad_(True)
 
     before, best = validation_loss(), Best(network)
     checks = {math.ceil(steps * (epoch + 1) / recipe.mlm_epochs) for epoch in range(recipe.mlm_epochs)}
     groups = [(predictor.parameters(), recipe.mlm_learning_rate)]
-    for step in train(groups, loss, batches, steps=steps, warmup=recipe.warmup, weight_decay=recipe.weight_decay):
+    for step in train(groups, loss, batches, steps=steps, warmup=recipe.warmup, decay=recipe.weight_decay, best=best):
         progress((warming + step) / (warming + steps))
         if step in checks:
             best.offer(-validation_loss(), step)

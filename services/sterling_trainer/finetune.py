@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sterling.core.errors import Invalid
-from sterling.core.metrics import decide, macro_f1
+from sterling.core.metrics import decide, lift_top, macro_f1
 from sterling.core.recipe import Recipe
 from sterling_trainer import networks
 from sterling_trainer.batches import Corpus, Ints, load_tokenizer
@@ -50,7 +50,8 @@ def finetune(
         raise Invalid("there are no labelled posts to train on")
     prepare(recipe.seed)
     dev_texts = dev.texts if dev else []
-    corpus = Corpus(load_tokenizer(start, recipe.max_length), [*examples.texts, *dev_texts, *(label_texts or labels)])
+    named = [text.lower() for text in label_texts or labels]  # a cased encoder makes nothing of "OFFENSE"
+    corpus = Corpus(load_tokenizer(start, recipe.max_length), [*examples.texts, *dev_texts, *named])
     posts, dev_posts, label_posts = np.split(np.arange(len(corpus.lengths)), [count, count + len(dev_texts)])
     network = networks.load(start, corpus, len(labels), recipe.dropout)
     steps, rate, frozen = _plan(recipe, network, count, len(labels))
@@ -70,6 +71,9 @@ def finetune(
             odds = boost * shares / (1 - shares if multi_label else 1)
             _inform_head(network, posts, label_posts, odds.log())
 
+    always_labelled = multi_label and bool((examples.targets.max(axis=1) >= 0.5).all())
+    task = {"labels": labels, "multi_label": multi_label, "always_labelled": always_labelled}
+
     def loss(chosen: Ints) -> Tensor:
         logits = network.logits(corpus.batch(chosen, packed=network.packed))
         if multi_label:
@@ -85,15 +89,15 @@ def finetune(
     batches = shuffled(count, recipe.batch_size, np.random.default_rng(recipe.seed))
     checks = {round(steps * (epoch + 1) / recipe.epochs) for epoch in range(recipe.epochs)}
     best = Best(network.train())
-    for step in train(groups, loss, batches, steps=steps, warmup=recipe.warmup, weight_decay=recipe.weight_decay):
+    for step in train(groups, loss, batches, steps=steps, warmup=recipe.warmup, decay=recipe.weight_decay, best=best):
         progress(step / steps)
         if dev and dev_texts and step in checks:
             with mixed_precision():
-                predicted = decide(_probabilities(network, dev_posts, multi_label), multi_label)
+                predicted = decide(_probabilities(network, dev_posts, task), multi_label)
             best.offer(macro_f1(dev.targets >= 0.5, predicted), step)
             network.train()
     best.restore()
-    network.save(out, {"labels": labels, "multi_label": multi_label, "max_length": recipe.max_length})
+    network.save(out, task | {"max_length": recipe.max_length})
     return {
         "examples": count,
         "steps": steps,
@@ -127,17 +131,20 @@ def _inform_head(network: Network, posts: Ints, label_posts: Ints, log_odds: Ten
         named, typical = (network.features(network.corpus.batch(p, packed=True)) for p in (label_posts, posts[:64]))
     if len(named) > 1:
         named = named - named.mean(0)  # what all label texts share, such as being short, says nothing about a class
-    network.head.weight.copy_(LABEL_SCALE * F.normalize(named) / math.sqrt(named.shape[1]))
+    network.head.weight.copy_(LABEL_SCALE * (1 - 1 / len(named)) ** 2 * F.normalize(named) / math.sqrt(named.shape[1]))
     network.head.bias.sub_(network.head.weight @ typical.mean(0))
 
 
 @torch.no_grad()
-def _probabilities(network: Network, posts: Ints, multi_label: bool) -> NDArray[np.float32]:
+def _probabilities(network: Network, posts: Ints, task: dict[str, Any]) -> NDArray[np.float32]:
     network.eval()
     logits = torch.empty(len(posts), network.head.out_features, device=device())
     for group in network.corpus.by_length(posts):
         logits[group] = network.logits(network.corpus.batch(posts[group], packed=network.packed))
-    return (logits.sigmoid() if multi_label else logits.softmax(1)).cpu().numpy()
+    probs = (logits.sigmoid() if task["multi_label"] else logits.softmax(1)).cpu().numpy()
+    if task["always_labelled"]:
+        lift_top(probs)
+    return probs
 
 
 def predict(folder: Path, texts: list[str]) -> NDArray[np.float32]:
@@ -146,4 +153,4 @@ def predict(folder: Path, texts: list[str]) -> NDArray[np.float32]:
     task = read_config(folder)["sterling"]
     corpus = Corpus(load_tokenizer(folder, task["max_length"]), texts)
     network = networks.load(folder, corpus, len(task["labels"]))
-    return _probabilities(network, np.arange(len(texts)), task["multi_label"])
+    return _probabilities(network, np.arange(len(texts)), task)

@@ -14,7 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
 from sterling_trainer.encoders import read_config
-from sterling_trainer.networks import PARTS, QKV, WORDS, first_position, read_weights
+from sterling_trainer.networks import PARTS, QKV, WORDS, embedding_depths, first_position, read_weights
 
 FORMS = ("fp32", "fp16", "int8")
 _WEIGHTS_FILE = "weights.bin"
@@ -120,26 +120,30 @@ class _Graph:
         inner = self.op("BiasGelu", *self.linears(x, names["up"]), self.weight(names["up"] + ".bias"))
         return self.add_norm(inner, x, names["down"], names["down_norm"], after_gelu=True)
 
-    def output(self, x: str) -> str:
-        """Probabilities for a classifier, unit-length embeddings for a bare encoder; always in float32."""
+    def total(self, x: str) -> str:
+        """The sum of each post's states, in float32. It is always normalised next, so it serves as their mean."""
         mask = self.op("Unsqueeze", self.op("Cast", "mask", to=TensorProto.FLOAT), self.constant([1]))
-        # Both normalise, so the sum of a post's states serves as well as their mean.
-        total = self.op(
-            "Squeeze", self.op("MatMul", mask, self.op("Cast", x, to=TensorProto.FLOAT)), self.constant([1])
-        )
+        sums = self.op("MatMul", mask, self.op("Cast", x, to=TensorProto.FLOAT))
+        return self.op("Squeeze", sums, self.constant([1]))
+
+    def output(self, states: list[str]) -> str:
+        """Probabilities for a classifier, unit-length embeddings for a bare encoder."""
         if not (task := self.config.get("sterling")):
-            return self.op("LpNormalization", total)
+            parts = (self.op("LpNormalization", self.total(states[depth])) for depth in embedding_depths(self.config))
+            return self.op("LpNormalization", self.op("Concat", *parts, axis=1))
         ones = self.constant(np.ones(self.config["hidden_size"]), np.float32)
         head = (self.constant(self.weights[f"head.{kind}"].numpy(), np.float32) for kind in ("weight", "bias"))
-        logits = self.op("Gemm", self.op("LayerNormalization", total, ones, epsilon=1e-12), *head, transB=1)
+        logits = self.op(
+            "Gemm", self.op("LayerNormalization", self.total(states[-1]), ones, epsilon=1e-12), *head, transB=1
+        )
         return self.op("Sigmoid" if task["multi_label"] else "Softmax", logits)
 
     def model(self) -> onnx.ModelProto:
         lengths = self.op("Cast", self.op("ReduceSum", "mask", self.constant([1]), keepdims=0), to=TensorProto.INT32)
-        x = self.embeddings()
+        states = [self.embeddings()]
         for n in range(self.config["num_hidden_layers"]):
-            x = self.layer(x, lengths, f"encoder.layer.{n}.")
-        self.nodes.append(helper.make_node("Identity", [self.output(x)], ["output"]))
+            states.append(self.layer(states[-1], lengths, f"encoder.layer.{n}."))
+        self.nodes.append(helper.make_node("Identity", [self.output(states)], ["output"]))
         inputs = [
             helper.make_tensor_value_info(name, TensorProto.INT64, ["posts", "tokens"]) for name in ("ids", "mask")
         ]

@@ -1,12 +1,14 @@
 """The training loop that adaptation and fine-tuning share."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from sterling_trainer.batches import Ints
+from sterling_trainer.checkpoints import Checkpoint
 from sterling_trainer.device import mixed_precision
 
 Progress = Callable[[float], None]
@@ -18,6 +20,23 @@ def shuffled(count: int, batch_size: int, rng: np.random.Generator) -> Iterator[
         yield from np.array_split(rng.permutation(count), -(-count // batch_size))
 
 
+class Best:
+    """Remembers a module's trained weights at its highest score."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self.parameters = [p for p in module.parameters() if p.requires_grad]
+        self.score, self.step = -np.inf, 0
+        self.kept: list[Tensor] = []
+
+    def offer(self, score: float, step: int) -> None:
+        if score >= self.score:
+            self.score, self.step, self.kept = score, step, [p.detach().clone() for p in self.parameters]
+
+    def restore(self) -> None:
+        for parameter, value in zip(self.parameters, self.kept, strict=False):
+            parameter.data.copy_(value)
+
+
 def train(
     groups: Iterable[tuple[Iterable[nn.Parameter], float]],
     loss: Callable[[Ints], Tensor],
@@ -25,19 +44,21 @@ def train(
     *,
     steps: int,
     warmup: float,
-    weight_decay: float,
+    decay: float,
+    best: Best | None = None,
 ) -> Iterator[int]:
-    """AdamW with linear warm-up and decay, on (parameters, learning rate) groups. Yields the steps done so far."""
+    """AdamW on (parameters, learning rate) groups; the rates rise and fall linearly. Yields the steps done."""
     optimiser = torch.optim.AdamW(
         [{"params": [p for p in params if p.requires_grad], "lr": rate} for params, rate in groups],
-        weight_decay=weight_decay,
+        weight_decay=decay,
         fused=True,
     )
     rates = [group["lr"] for group in optimiser.param_groups]
     parameters = [p for group in optimiser.param_groups for p in group["params"]]
     rising, pieces = int(warmup * steps), 1
-    for step in range(steps):
-        posts = next(batches)
+    checkpoint = Checkpoint(optimiser, best)
+    done = checkpoint.restore()
+    for step, posts in islice(enumerate(batches), done, steps):
         while True:
             optimiser.zero_grad()
             try:
@@ -57,20 +78,4 @@ def train(
         optimiser.grad_scale = torch.stack([g @ g for g in gradients]).sum().sqrt().clamp(min=1.0)  # type: ignore[attr-defined]
         optimiser.step()
         yield step + 1
-
-
-class Best:
-    """Remembers a module's trained weights at its highest score."""
-
-    def __init__(self, module: nn.Module) -> None:
-        self.parameters = [p for p in module.parameters() if p.requires_grad]
-        self.score, self.step = -np.inf, 0
-        self.kept: list[Tensor] = []
-
-    def offer(self, score: float, step: int) -> None:
-        if score >= self.score:
-            self.score, self.step, self.kept = score, step, [p.detach().clone() for p in self.parameters]
-
-    def restore(self) -> None:
-        for parameter, value in zip(self.parameters, self.kept, strict=False):
-            parameter.data.copy_(value)
+        checkpoint.offer(step + 1)

@@ -1,6 +1,7 @@
 """An encoder with a classification head: a lean implementation for BERT and its kin, transformers' for all others."""
 
 import json
+import math
 import shutil
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -40,6 +41,12 @@ def is_bert(config: dict[str, Any]) -> bool:
 
 def first_position(config: dict[str, Any]) -> int:
     return 0 if config["model_type"] == "bert" else int(config.get("pad_token_id", 1)) + 1
+
+
+def embedding_depths(config: dict[str, Any]) -> list[int]:
+    """The layers whose means make an embedding: the last knows a post's topic best, a lower one its tone."""
+    layers = config["num_hidden_layers"]
+    return sorted({math.ceil(2 * layers / 3), layers})
 
 
 def read_weights(folder: Path) -> dict[str, Tensor]:
@@ -154,7 +161,8 @@ class Bert(Network):
     def word_vectors(self, ids: Tensor) -> Tensor:
         return F.embedding(torch.searchsorted(self.vocabulary, ids), self.words)
 
-    def _run(self, batch: Batch, last: int) -> Tensor:
+    def after(self, batch: Batch, last: int) -> Tensor:
+        """The states after so many layers."""
         mask = torch.where(batch.owners[:, None, :, None] == batch.owners[:, None, None, :], 0.0, -1e9)
         if self.cache is None:
             x, first = self.norm(self.word_vectors(batch.ids) + self.positions[batch.positions]), 0
@@ -165,7 +173,7 @@ class Bert(Network):
         return x  # type: ignore[no-any-return]
 
     def states(self, batch: Batch) -> Tensor:
-        return self._run(batch, len(self.layers))
+        return self.after(batch, len(self.layers))
 
     def features(self, batch: Batch) -> Tensor:
         return F.layer_norm(batch.mean(self.states(batch)), [self.head.in_features], eps=1e-12)
@@ -187,7 +195,7 @@ class Bert(Network):
         with torch.no_grad(), mixed_precision():
             for posts in self.corpus.by_length(np.arange(len(self.corpus.lengths))):
                 batch = self.corpus.batch(posts, packed=True)
-                cache[batch.sources[batch.owners >= 0]] = self._run(batch, self.frozen)[batch.owners >= 0].float()
+                cache[batch.sources[batch.owners >= 0]] = self.after(batch, self.frozen)[batch.owners >= 0].float()
         self.cache = cache
 
     def save(self, out: Path, task: dict[str, Any] | None) -> None:

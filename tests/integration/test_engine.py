@@ -42,7 +42,7 @@ def miniature(kind, tokenizer_folder, out, **sizes):
     """A randomly initialised encoder of another architecture."""
     torch.manual_seed(0)
     transformers.AutoModel.from_config(
-        transformers.AutoConfig.for_model(kind, vocab_size=30522, **sizes)
+        transformers.AutoConfig.for_model(kind, vocab_size=30522, initializer_range=0.2, **sizes)
     ).save_pretrained(out)
     shutil.copy(tokenizer_folder / "tokenizer.json", out)
     return out
@@ -113,7 +113,7 @@ def test_a_batch_that_does_not_fit_is_taken_in_parts():
                 raise torch.OutOfMemoryError
             return (weight - torch.tensor(posts)).square().mean()
 
-        list(loop.train([([weight], 0.5)], loss, itertools.repeat(np.arange(7)), steps=9, warmup=0, weight_decay=0))
+        list(loop.train([([weight], 0.5)], loss, itertools.repeat(np.arange(7)), steps=9, warmup=0, decay=0))
         return weight.item()
 
     assert fitted(room=2) == pytest.approx(fitted(room=7), abs=1e-4)

@@ -12,10 +12,14 @@ Ints = NDArray[np.integer[Any]]
 
 
 def decide(probs: Floats, multi_label: bool) -> Bools:
-    """Every post gets its most probable label, and under multi-label any other that reaches one half."""
-    chosen = probs >= 0.5 if multi_label else np.zeros(probs.shape, bool)
-    chosen[np.arange(len(probs)), probs.argmax(axis=1)] = True
-    return chosen
+    """The most probable label or, under multi-label, every label that reaches one half, which may be none."""
+    return probs >= 0.5 if multi_label else np.eye(probs.shape[1], dtype=bool)[probs.argmax(axis=1)]
+
+
+def lift_top(probs: Floats) -> None:
+    """Raise each post's top label to one half, in place: for a multi-label task in which every post has a label."""
+    top = np.arange(len(probs)), probs.argmax(axis=1)
+    probs[top] = np.maximum(probs[top], 0.5)
 
 
 def confidence(probs: Floats, multi_label: bool) -> Floats:
