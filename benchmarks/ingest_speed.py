@@ -1,7 +1,7 @@
 """How fast posts are imported, through the `sterling` command and running services.
 
 python benchmarks/ingest_speed.py DATA WORK scale [--posts 1000000] [--database URL]
-python benchmarks/ingest_speed.py DATA WORK formats [--posts 50000] [--twarc PATH_OF_twarc2]
+python benchmarks/ingest_speed.py DATA WORK formats [--posts 20000] [--twarc PATH_OF_twarc2]
 
 DATA is the folder of public data. WORK keeps the generated files from run to run. The posts are real Dutch tweets, made
 distinct and addressed to a generated roster of 1,000, whose real last names make the matcher work as hard as in use.
@@ -19,6 +19,7 @@ import tempfile
 import threading
 import time
 import zipfile
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -149,23 +150,28 @@ def made(path, write, rows):
     return path
 
 
+def cpu_seconds(service):
+    return sum(sum(lane.cpu_times()[:4]) for lane in service.children())
+
+
 def timed(stack, label, *arguments):
-    """Run `sterling import`, and print its time and the most memory that the ingest service's processes held."""
+    """Run `sterling import`, and print its time, and the CPU time and most memory that the ingest service's processes took."""
     env = os.environ | {"STERLING_URL": stack.url, "STERLING_TOKEN": stack.token}
     service, peak, ended = psutil.Process(stack.children["ingest"].pid), [0], threading.Event()
 
     def watch():
         while not ended.wait(0.5):  # shared pages are counted once
-            peak.append(sum(each.memory_full_info().pss for each in (service, *service.children())))
+            with suppress(psutil.Error):  # the reading process may end in between
+                peak.append(sum(each.memory_full_info().pss for each in (service, *service.children(recursive=True))))
 
     threading.Thread(target=watch, daemon=True).start()
-    began = time.perf_counter()
+    began, worked = time.perf_counter(), cpu_seconds(service)
     command = [Path(sys.executable).with_name("sterling"), "import", "--json", *arguments]
     result = json.loads(subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE).stdout)
     seconds = time.perf_counter() - began
     ended.set()
-    memory = f"{max(peak) >> 20:5} MB" if max(peak) else ""
-    print(f"{label:22} {seconds:6.2f} s {result['rows'] / seconds:8,.0f} rows/s {result['stored']:9,} stored {memory}")
+    usage = f"{cpu_seconds(service) - worked:5.1f} s CPU " + (f"{max(peak) >> 20:4} MB" if max(peak) else "")
+    print(f"{label:22} {seconds:6.2f} s {result['rows'] / seconds:8,.0f} rows/s {result['stored']:9,} stored {usage}")
     return seconds
 
 
@@ -179,7 +185,7 @@ def main():
     parser.add_argument("--twarc", help="twarc2, with twarc-csv installed.")
     parser.add_argument("--prepare", action="store_true", help="Only write the files.")
     args = parser.parse_args()
-    count = args.posts or {"scale": 1_000_000, "formats": 50_000}[args.mode]
+    count = args.posts or {"scale": 1_000_000, "formats": 20_000}[args.mode]
     folder = args.work / str(count)
     members = [dict(zip(("name", "handle", "party"), each, strict=True)) for each in people(args.data)]
     roster = made(args.work / "roster.csv", table, members)

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from sterling.core.errors import Invalid
-from sterling_ingest.items import Post
-from sterling_ingest.reading import Item, Options, Reader
+from sterling_ingest.items import Item, Post
+from sterling_ingest.reading import Options, Reader
 
 _BATCH_CHARACTERS = 4_000_000
 

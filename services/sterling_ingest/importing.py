@@ -11,8 +11,8 @@ from sterling.store.db import Row
 from sterling.store.selection import first_key
 from sterling.worker import Job
 from sterling_ingest import erasing, feeding
-from sterling_ingest.items import Deletion, Post, SetAside
-from sterling_ingest.reading import Item, Options
+from sterling_ingest.items import Deletion, Item, Post, SetAside
+from sterling_ingest.reading import Options
 from sterling_ingest.roster.reading import Roster, read_roster
 from sterling_ingest.storing import Appender, Mentions
 

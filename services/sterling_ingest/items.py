@@ -52,6 +52,9 @@ class SetAside:
     content: str = ""
 
 
+Item = Post | Deletion | SetAside
+
+
 class BadRow(Invalid):
     """One row is unusable; the rest of its file is read."""
 

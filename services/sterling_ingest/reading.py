@@ -9,10 +9,10 @@ from sterling.core.errors import Invalid
 from sterling_ingest import columns, dates, files
 from sterling_ingest.files.sources import Source, Sources
 from sterling_ingest.files.tables import Line
-from sterling_ingest.items import BadRow, Deletion, Post, Record, SetAside, WrongFile, one_line, printable
+from sterling_ingest.identity import as_in_new_pool
+from sterling_ingest.items import BadRow, Item, Post, Record, SetAside, WrongFile, one_line, printable
 from sterling_ingest.rows import Rows
 
-Item = Post | Deletion | SetAside
 _PATIENCE = 10_000  # a file that begins with this many bad rows is the wrong file
 
 
@@ -30,8 +30,8 @@ ANY_DATES = Options(date_order="dmy")
 
 
 def read_posts(path: Path | str, options: Options = ANY_DATES) -> Iterator[Post]:
-    """Yield the posts of a file. Use `Reader` to see the rows that were set aside, too."""
-    return (item for item in Reader(Path(path), options) if isinstance(item, Post))
+    """Yield the posts of a file as a new pool would hold them. Use `Reader` to see the rows that were set aside, too."""
+    return (item for item in as_in_new_pool(Reader(Path(path), options)) if isinstance(item, Post))
 
 
 class Reader:

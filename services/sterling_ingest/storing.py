@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 
 from sterling.store import erasure, pools, rosters
 from sterling.store.db import Row
-from sterling_ingest import erasing, values
+from sterling_ingest import erasing
+from sterling_ingest.identity import claim_id, same, with_suffix
 from sterling_ingest.items import Post
 from sterling_ingest.roster.matching import Matcher
 from sterling_ingest.roster.people import Politician
@@ -58,7 +59,7 @@ class Appender:
         ids = [post.id for post in allowed]
         taken: dict[str, Any] = pools.holders(conn, self.pool.id, ids)
         if taken:
-            suffixed = [_suffixed(post) for post in allowed if post.id in taken and not _same(post, taken[post.id])]
+            suffixed = [with_suffix(post) for post in allowed if post.id in taken and not same(post, taken[post.id])]
             taken |= pools.holders(conn, self.pool.id, suffixed)
         new = [post for post in allowed if claim_id(post, taken)]
         renamed = sum(post.id != original for post, original in zip(allowed, ids, strict=True))
@@ -68,32 +69,6 @@ class Appender:
         keyed = list(enumerate(new, self.last_key + 1))
         self.last_key += len(new)
         return Batch([_row(key, self.pool.id, post) for key, post in keyed], self.mentions.rows(keyed))
-
-
-def claim_id(post: Post, taken: dict[str, Any]) -> bool:
-    """Enter a post under an id of its own, with a suffix if another post holds it. False for a duplicate."""
-    holder = taken.setdefault(post.id, post)
-    if holder is post:
-        return True
-    if _same(post, holder) or (suffixed := _suffixed(post)) in taken:
-        return False
-    post.id, taken[suffixed] = suffixed, post
-    return True
-
-
-def _same(post: Post, holder: Any) -> bool:
-    """Row 1 of two files may both say "yes". They are different posts if their authors or days differ."""
-    if post.text_hash != holder.text_hash:
-        return False
-    authors = post.author and holder.author and post.author.lower() != holder.author.lower()
-    days = post.created_at and holder.created_at and post.created_at[:10] != holder.created_at[:10]
-    return not (authors or days) or values.is_worldwide(post.id)
-
-
-def _suffixed(post: Post) -> str:
-    """Made from the content, so that the post is found again when its file is."""
-    who = "" if values.is_worldwide(post.id) else f"{(post.author or '').lower()} {(post.created_at or '')[:10]}"
-    return f"{post.id}~{values.digest(f'{post.text_hash} {who}') & 0xFFFFFFFF:08x}"
 
 
 def _row(key: int, pool_id: int, post: Post) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 from sterling.core.errors import NotFound
 from sterling.store import pools
 from sterling.worker import Handler, Job
-from sterling_ingest import erasing, importing, inspecting, webhooks
+from sterling_ingest import erasing, importing, previewing, webhooks
 from sterling_ingest.items import Deletion
 
 
@@ -28,7 +28,7 @@ def purge(job: Job) -> dict[str, Any]:
 
 HANDLERS: dict[str, Handler] = {
     "import": importing.run,
-    "preview": inspecting.preview,
+    "preview": previewing.preview,
     "erase": erase,
     "purge": purge,
     "notify": webhooks.notify,

@@ -118,6 +118,10 @@ def test_plain_text_keeps_commas_and_repeats_under_stable_ids(read):
     assert {post.id for post in read("no\nno\ncomment\nWell, yes\n", "a.txt")} == {post.id for post in posts}
 
 
+def test_a_row_of_data_is_not_taken_for_the_header(read):
+    assert [post.text for post in read("text,kind,role\nhi,post,user\nho,comment,user\n")] == ["hi", "ho"]
+
+
 def test_one_column_needs_no_quotes(read):
     assert [post.text for post in read('text\nWell, yes; no\n"a, b"\n"Hi" she said\n')] == [
         "Well, yes; no",

@@ -103,7 +103,7 @@ class Sources:
                 self.spend(sum(member.file_size for member in archive.infolist()))
                 yield Source(name, file, head, in_collection, is_workbook=True)
                 return
-            members = _worth_reading([member.filename for member in archive.infolist() if not member.is_dir()])
+            members = _worth_reading([member for member in archive.namelist() if not member.endswith("/")])
             for member in members:
                 with _open_member(archive, member, name) as inner:
                     several = in_collection or len(members) > 1

@@ -27,7 +27,7 @@ class Wanted:
     """What a reader looks for in a header."""
 
     is_required: Callable[[str], bool]  # a header has such a name...
-    is_usual: Callable[[str], bool]  # ...and, of several such rows, the most of these
+    is_usual: Callable[[str], bool]  # ...and probably some of these
     missing: Callable[[Sequence[str]], str]  # explains a header that has none
     plain_column: str  # the column that a line of plain text fills
     headerless: Callable[[Sequence[str]], bool] = lambda cells: False  # is this first row already data?
@@ -53,7 +53,7 @@ def plain_name(name: str) -> str:
 
 
 def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> Header | None:
-    """Pick the row that names the most known columns."""
+    """Pick the first row that names a wanted column, unless a wider one below names as many."""
     best, widest = None, 0
     for index, cells in enumerate(rows):
         names = {plain_name(cell[:200]) for cell in cells[: limits.COLUMNS]}
@@ -64,7 +64,7 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> Header | None:
             return Header([str(number + 1) for number in range(len(cells))], index, 0)
         # A row of data can hold a word like "post". A real header is wider than the titles above it.
         credible = score > 1 or filled > widest or filled == widest == len(rows[-1]) == 1
-        if fits and credible and (best is None or score > best.score or (score == best.score and filled > widest)):
+        if fits and credible and (best is None or (score >= best.score and filled > widest)):
             best = Header(_unique(cells), index + 1, score)
         widest = max(widest, filled)
     if best and len(best.names) > limits.COLUMNS:

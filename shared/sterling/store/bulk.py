@@ -17,6 +17,7 @@ def insert_rows(conn: Connection, table: sa.Table, columns: Sequence[str], rows:
         return
     target = f"{table.name} ({', '.join(columns)})"
     if conn.dialect.name == "sqlite":
+        conn.exec_driver_sql("PRAGMA cache_size=-65536")  # a batch touches index pages all over; 2 MB would spill them
         conn.exec_driver_sql(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", list(map(tuple, rows)))
         return
     # Every text is quoted, so that none can pass for the end marker. FORCE_NULL turns "" back into NULL.
