@@ -99,6 +99,7 @@ def serve_http(make_app: Callable[[], Any], bind: str, *, threads: int) -> None:
         "worker_class": "gthread",
         "threads": threads,
         "timeout": 120,
+        "limit_request_line": 8190,
         "graceful_timeout": 3,
         "loglevel": "warning",
         "control_socket_disable": True,

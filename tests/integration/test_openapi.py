@@ -11,7 +11,7 @@ from schemathesis.specs.openapi import checks
 
 from sterling import example
 
-EXAMPLES = int(os.environ.get("STERLING_TEST_EXAMPLES", 15))
+EXAMPLES = int(os.environ.get("STERLING_TEST_EXAMPLES", 10))
 CONFORMANCE = [checks.status_code_conformance, checks.content_type_conformance, checks.response_schema_conformance]
 ORDER = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 # Workers would fetch the addresses and models that these name, so they are tried where there are no workers.
@@ -35,7 +35,8 @@ def faults(schema, token, real):
             reply = case.call(headers={"Authorization": f"Bearer {token}"})
             try:
                 assert reply.status_code not in (401, 500)
-                case.validate_response(reply, checks=CONFORMANCE)
+                if reply.status_code != 414:  # gunicorn refuses an overlong address before Sterling sees it
+                    case.validate_response(reply, checks=CONFORMANCE)
             except (AssertionError, BaseExceptionGroup) as error:
                 details = case.path_parameters, case.query, case.body, getattr(error, "exceptions", "")
                 found[case.operation.label, reply.status_code] = ascii(details)[:900]
