@@ -82,8 +82,12 @@ def draw_benchmark(frozen: Frozen, size: int) -> int:
 
 def texts(frozen: Frozen) -> tuple[Array, Array]:
     """Each post's number among the distinct texts, and for each of those whether it has a gold label."""
-    hashes, text = np.unique(frozen.scores.hashes, return_inverse=True)
-    return text.astype(np.int32), np.isin(hashes, frozen.gold_hashes)
+    order = frozen.scores.hashes.argsort().astype(np.int32)  # as np.unique would, in a third of the memory
+    hashes, text = frozen.scores.hashes[order], np.zeros(len(order), np.int32)
+    text[order[1:]] = np.cumsum(hashes[1:] != hashes[:-1], dtype=np.int32)
+    paid = np.zeros(text.max(initial=0) + 1, bool)
+    paid[text[frozen.gold >= 0]] = True
+    return text, paid
 
 
 def ask(

@@ -122,8 +122,9 @@ class Posts:
         parts = [[names[i] for i in place] for names, place in zip(spellings, places, strict=True)]
         titles = [" / ".join(part) for part in zip(*parts, strict=True)]
         kept[kept] = shown = group < MOST_GROUPS
-        politician = mentions.politician[kept] if mentions else None
-        return Grouping(titles, row[kept], group[shown], politician, cut_off or len(found) > MOST_GROUPS)
+        pairs = slice(None) if kept.all() else kept  # a slice makes no copy
+        politician = mentions.politician[pairs] if mentions else None
+        return Grouping(titles, row[pairs], group[shown], politician, cut_off or len(found) > MOST_GROUPS)
 
     def _of_mentions(self, column: str, mentions: Mentions, *, extra: bool) -> tuple[Array, list[str]]:
         if extra:

@@ -17,7 +17,8 @@ def renumber(values: Array) -> tuple[Array, Array]:
     """As `np.unique` with `return_inverse`, for non-negative integers. It sorts only if they are too large to count."""
     if values.max(initial=0) > 1 << 21:
         return np.unique(values, return_inverse=True)
-    present = np.bincount(values) > 0
+    present = np.zeros(values.max(initial=0) + 1, bool)
+    present[values] = True
     return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1)[values]
 
 
@@ -49,14 +50,16 @@ class Groups:
     @classmethod
     def merged(cls, row: Array, group: Array, count: int) -> "Groups":
         """From pairs that may repeat: an item counts once in a group. It works in place, as pairs run to millions."""
-        pair = row.astype(np.int64)
+        pair = row.astype(np.int32 if (int(row.max(initial=0)) + 1) * count < 2**31 else np.int64)
         pair *= count
         pair += group
         pair.sort(kind="stable")  # quick, since pairs come nearly sorted
         first = np.ones(len(pair), bool)
         first[1:] = pair[1:] != pair[:-1]
         pair = pair[first]
-        return cls.plain((pair // count).astype(np.int32), (pair % count).astype(np.int32), count)
+        group = np.remainder(pair, count, out=np.empty(len(pair), np.int32))
+        pair //= count
+        return cls.plain(pair.astype(np.int32, copy=False), group, count)
 
     def total(self, values: Array) -> Array:
         """Sum one value per item within each group."""

@@ -20,7 +20,7 @@ class Politicians:
         members, member = renumber(politician * groups + group)
         self._group = members % groups
         self._members = Groups.plain(row, member, len(members))
-        self._posts = np.bincount(member)
+        self._posts = self._members.total(np.ones(len(audit.gold), bool))
         self.count = np.bincount(self._group, minlength=groups)
         self.mean = Shares(audit, Groups(row, group, (1 / self._posts).astype(np.float32)[member], groups))
         rest = (np.argsort(np.argsort(-mentions, kind="stable")) >= MOST_MENTIONED)[politician]

@@ -74,19 +74,20 @@ def design(text: Array, risk: Risk, eligible: Array, paid: Array, budget: int, g
     stratum = np.full(len(text), OUTSIDE, dtype=np.int16)
     certain = _certain(np.bincount(text[eligible], minlength=len(paid)), paid, budget)
     stratum[eligible & certain[text]] = CERTAIN
-    rows = np.flatnonzero(eligible & ~certain[text])
+    rows = np.flatnonzero(eligible & ~certain[text]).astype(np.int32)
     left = budget - np.count_nonzero(certain & ~paid)
     if left <= 0 or paid[text[rows]].all():
         return Design(stratum, np.zeros(0), [])
     risk, room = risk.take(rows), max(left // DRAWS_PER_STRATUM, 1)
-    cell = np.zeros(len(rows), dtype=np.int64) if group is None else _largest(group[rows], room // 2)
-    importance = 1 / np.bincount(cell)[cell] if group is None else (group[rows] >= 0) / np.bincount(cell)[cell]
+    cell = np.zeros(len(rows), dtype=np.int32) if group is None else _largest(group[rows], room // 2)
+    if group is not None:  # every group counts the same, whatever its size
+        risk.variance[:] *= (group[rows] >= 0) * ((len(cell) / np.bincount(cell)) ** 2).astype(np.float32)[cell]
     lead = _largest(risk.lead, room // (3 * (cell.max() + 1)))
     cell = renumber(cell * (lead.max() + 1) + lead)[1]
     levels = int(np.clip(room // (cell.max() + 1), 1, LEVELS))
     stratum[rows] = number = renumber(cell * levels + _levels(risk.score, cell, levels))[1]
     sizes = np.bincount(number)
-    neyman = np.sqrt(sizes * np.bincount(number, importance**2 * risk.variance)) + 1e-12
+    neyman = np.sqrt(sizes * np.bincount(number, risk.variance)) + 1e-12
     members = np.split(rows[np.argsort(number, kind="stable")], np.cumsum(sizes)[:-1])
     allocation = PROPORTIONAL * sizes / sizes.sum() + (1 - PROPORTIONAL) * neyman / neyman.sum()
     return Design(stratum, allocation, members)
@@ -116,13 +117,13 @@ def _largest(values: Array, limit: int) -> Array:
     """At most `limit` cells: the commonest values, and one for the rest and for any under 1% of the posts."""
     values = renumber(values - values.min())[1]
     sizes = np.bincount(values)
-    rank = np.argsort(np.argsort(-sizes, kind="stable"))
+    rank = np.argsort(np.argsort(-sizes, kind="stable")).astype(np.int32)
     return np.asarray(np.minimum(rank, min(max(limit - 1, 0), np.count_nonzero(sizes >= len(values) / 100)))[values])
 
 
 def _levels(score: Array, cell: Array, levels: int) -> Array:
     """Cut each cell by score into levels with about equal claims on the sample, so that high scores are cut finer."""
-    level = np.zeros(len(score), dtype=np.int64)
+    level = np.zeros(len(score), dtype=np.int8)
     for one in range(cell.max() + 1):
         rows = np.flatnonzero(cell == one)
         ordered = np.sort(score[rows]).astype(np.float64)
