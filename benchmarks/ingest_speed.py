@@ -1,7 +1,7 @@
 """How fast posts are imported, through the `sterling` command and running services.
 
 python benchmarks/ingest_speed.py DATA WORK scale [--posts 1000000] [--database URL]
-python benchmarks/ingest_speed.py DATA WORK formats [--posts 20000] [--twarc PATH_OF_twarc2]
+python benchmarks/ingest_speed.py DATA WORK formats [--posts 20000] [--twarc PYTHON]
 
 DATA is the folder of public data. WORK keeps the generated files from run to run. The posts are real Dutch tweets, made
 distinct and addressed to a generated roster of 1,000, whose real last names make the matcher work as hard as in use.
@@ -30,6 +30,10 @@ import xlsxwriter
 
 from sterling_cli.embedded import Stack
 from sterling_ingest.files.sources import zstd
+
+TWARC = """import sys, twarc_csv
+with open(sys.argv[1]) as pages, open("out.csv", "w") as table:
+    twarc_csv.CSVConverter(pages, table, hide_progress=True).process()"""
 
 
 def people(data):
@@ -155,7 +159,7 @@ def cpu_seconds(service):
 
 
 def timed(stack, label, *arguments):
-    """Run `sterling import`, and print its time, and the CPU time and most memory that the ingest service's processes took."""
+    """Time `sterling import`, with the CPU time and peak memory that the ingest service's processes took."""
     env = os.environ | {"STERLING_URL": stack.url, "STERLING_TOKEN": stack.token}
     service, peak, ended = psutil.Process(stack.children["ingest"].pid), [0], threading.Event()
 
@@ -182,7 +186,7 @@ def main():
     parser.add_argument("mode", choices=["scale", "formats"])
     parser.add_argument("--posts", type=int)
     parser.add_argument("--database", help="The URL of an empty Postgres database. Default: SQLite.")
-    parser.add_argument("--twarc", help="twarc2, with twarc-csv installed.")
+    parser.add_argument("--twarc", help="The absolute path of a Python that has twarc-csv.")
     parser.add_argument("--prepare", action="store_true", help="Only write the files.")
     args = parser.parse_args()
     count = args.posts or {"scale": 1_000_000, "formats": 20_000}[args.mode]
@@ -209,9 +213,7 @@ def main():
             timed(stack, "a new roster", "--roster", roster, "--pool", "plain.jsonl")
         elif args.twarc:
             began = time.perf_counter()
-            subprocess.run(
-                [args.twarc, "csv", "--hide-progress", folder / "v2-pages.jsonl", "out.csv"], cwd=scratch, check=True
-            )
+            subprocess.run([args.twarc, "-c", TWARC, folder.absolute() / "v2-pages.jsonl"], cwd=scratch, check=True)
             theirs = time.perf_counter() - began
             print(f"twarc-csv on v2 pages  {theirs:6.2f} s, {theirs / seconds['v2-pages.jsonl']:.1f} times as long")
 

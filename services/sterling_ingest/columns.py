@@ -64,11 +64,11 @@ def wanted(named: dict[str, str]) -> Wanted:
     """Describe the header of a table of posts. A text column given as a number means that there is no header."""
     text = named.get("text")
     return Wanted(
-        is_required=lambda name: name == plain_name(text) and not text.isdigit() if text else name in USUAL["text"],
+        is_required=lambda name: name == plain_name(text) and not text.isdecimal() if text else name in USUAL["text"],
         is_usual=lambda name: name in _EVERY_NAME,
         missing=lambda header: no_column("text", text, header),
         plain_column="text",
-        headerless=lambda cells: text is not None and text.isdigit() and len(cells) >= int(text),
+        headerless=lambda cells: text is not None and text.isdecimal() and len(cells) >= int(text),
     )
 
 

@@ -30,7 +30,7 @@ ANY_DATES = Options(date_order="dmy")
 
 
 def read_posts(path: Path | str, options: Options = ANY_DATES) -> Iterator[Post]:
-    """Yield the posts of a file as a new pool would hold them. Use `Reader` to see the rows that were set aside, too."""
+    """Yield the posts of a file as a new pool would hold them. `Reader` also gives the rows set aside."""
     return (item for item in as_in_new_pool(Reader(Path(path), options)) if isinstance(item, Post))
 
 
@@ -55,10 +55,7 @@ class Reader:
             rows.account = account
             try:
                 for item in self._items(source, rows):
-                    if isinstance(item, SetAside):
-                        first_problem = first_problem or item
-                    else:
-                        usable = True
+                    usable = True
                     yield item
             except WrongFile as error:
                 if not source.in_collection:
@@ -86,18 +83,26 @@ class Reader:
         }
 
     def _items(self, source: Source, rows: Rows) -> Iterator[Item]:
-        usable, bad = False, 0
+        """Bad rows are held back until a good one shows that this is not simply the wrong file."""
+        usable, held = False, []
         for line, record in self._records(source):
             items = [record] if isinstance(record, BadRow) else rows.convert(record)
             self.not_posts += not items
             for item in items:
-                if not isinstance(item, BadRow):
-                    usable = True
-                    yield item
-                elif not usable and (bad := bad + 1) >= _PATIENCE:
-                    raise WrongFile(f"none of the first {bad:,} rows can be read (line {line}: {item})")
+                if isinstance(item, BadRow):
+                    content = printable(item.content[:2000]).strip()
+                    held.append(SetAside(source.name, line, one_line(str(item)), content))
                 else:
-                    yield SetAside(source.name, line, one_line(str(item)), printable(item.content[:2000]).strip())
+                    usable = True
+                if usable and held:
+                    yield from held
+                    held.clear()
+                if not isinstance(item, BadRow):
+                    yield item
+            if len(held) >= _PATIENCE:
+                break
+        if held:
+            raise WrongFile(f"none of {len(held):,} rows can be read; line {held[0].line}: {held[0].reason}")
 
     def _records(self, source: Source) -> Iterator[Line]:
         return files.records(source, columns.wanted(self.options.columns), self.options.encoding)
@@ -137,5 +142,4 @@ class Reader:
 def _no_posts(name: str, problem: SetAside | None) -> str:
     if problem is None:
         return f"{name} holds no posts."
-    where = f"{problem.file}, line {problem.line}" if problem.line else problem.file
-    return f"No posts can be read from {where}: {problem.reason}."
+    return f"No posts can be read from {problem.file}: {problem.reason}."

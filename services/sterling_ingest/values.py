@@ -115,8 +115,10 @@ def language(stated: Any, text: str) -> str | None:
         stated = stated[0] if stated else None
     if isinstance(stated, str) and (match := re.fullmatch(r"([A-Za-z]{2,3})([-_]\w+)*", stated.strip())):
         return match[1].lower()
+    if len(prose := _NOT_LANGUAGE.sub(" ", text[:1000]).strip()) < 12 and prose.isascii():
+        return None  # any guess would be noise
     try:
-        code: str = pycld2.detect(_NOT_LANGUAGE.sub(" ", text[:1000]), isPlainText=True, bestEffort=True)[2][0][1]
+        code: str = pycld2.detect(prose, isPlainText=True, bestEffort=True)[2][0][1]
     except pycld2.error:  # the detector refuses Unicode's non-characters
         return None
     return None if code == "un" else code.partition("-")[0]

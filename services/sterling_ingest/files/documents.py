@@ -47,6 +47,8 @@ def _lines(text: Text) -> Iterator[Line]:
         if not isinstance(line, str):
             yield number, line
             continue
+        if line == "\n":
+            continue
         try:
             yield number, _record(orjson.loads(line))
         except orjson.JSONDecodeError:

@@ -56,7 +56,7 @@ class Sources:
         elif path.is_file():
             self._files = {name: path}
         else:
-            raise Invalid(f"There is no file or folder called {name}.")
+            raise Invalid(f"{name} is not a file or folder. A pipe must be saved to a file first.")
         self.size = sum(file.stat().st_size for file in self._files.values())
         self._expanded = self._packed = self._finished = 0
         self._open: IO[bytes] | None = None
