@@ -1,7 +1,8 @@
 """How fast posts are imported, through the `sterling` command and running services.
 
 python benchmarks/ingest_speed.py DATA WORK scale [--posts 1000000] [--database URL]
-python benchmarks/ingest_speed.py DATA WORK formats [--posts 20000] [--twarc PYTHON]
+python benchmarks/ingest_speed.py DATA WORK formats [--posts 20000]
+python benchmarks/ingest_speed.py DATA WORK twarc [--posts 100000] --twarc PYTHON
 
 DATA is the folder of public data. WORK keeps the generated files from run to run. The posts are real Dutch tweets, made
 distinct and addressed to a generated roster of 1,000, whose real last names make the matcher work as hard as in use.
@@ -31,6 +32,7 @@ import xlsxwriter
 from sterling_cli.embedded import Stack
 from sterling_ingest.files.sources import zstd
 
+POSTS = {"scale": 1_000_000, "formats": 20_000, "twarc": 100_000}
 TWARC = """import sys, twarc_csv
 with open(sys.argv[1]) as pages, open("out.csv", "w") as table:
     twarc_csv.CSVConverter(pages, table, hide_progress=True).process()"""
@@ -183,19 +185,21 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("mode", choices=["scale", "formats"])
+    parser.add_argument("mode", choices=list(POSTS))
     parser.add_argument("--posts", type=int)
     parser.add_argument("--database", help="The URL of an empty Postgres database. Default: SQLite.")
     parser.add_argument("--twarc", help="The absolute path of a Python that has twarc-csv.")
     parser.add_argument("--prepare", action="store_true", help="Only write the files.")
     args = parser.parse_args()
-    count = args.posts or {"scale": 1_000_000, "formats": 20_000}[args.mode]
+    count = args.posts or POSTS[args.mode]
     folder = args.work / str(count)
     members = [dict(zip(("name", "handle", "party"), each, strict=True)) for each in people(args.data)]
     roster = made(args.work / "roster.csv", table, members)
     more = made(args.work / "more.jsonl", lines, posts(args.data, 1000, start=10**8))
     if args.mode == "scale":
         files = [made(folder / "plain.jsonl", lines, posts(args.data, count))]
+    elif args.mode == "twarc":
+        files = [made(folder / "v2-pages.jsonl", lines, pages(args.data, posts(args.data, count)))]
     else:
         rows = list(posts(args.data, count))
         files = [made(folder / name, write, rows) for name, write in writers(args.data).items()]
@@ -213,7 +217,9 @@ def main():
             timed(stack, "a new roster", "--roster", roster, "--pool", "plain.jsonl")
         elif args.twarc:
             began = time.perf_counter()
-            subprocess.run([args.twarc, "-c", TWARC, folder.absolute() / "v2-pages.jsonl"], cwd=scratch, check=True)
+            subprocess.run(
+                [args.twarc, "-Wignore", "-c", TWARC, folder.absolute() / "v2-pages.jsonl"], cwd=scratch, check=True
+            )
             theirs = time.perf_counter() - began
             print(f"twarc-csv on v2 pages  {theirs:6.2f} s, {theirs / seconds['v2-pages.jsonl']:.1f} times as long")
 
