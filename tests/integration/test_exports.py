@@ -80,7 +80,7 @@ def test_json_lines_and_parquet_keep_values_as_they_are(awkward):
 def test_csv_cells_cannot_run_as_formulas(awkward):
     rows = awkward.rows(format="csv")
     assert [row["text"] for row in rows[30:41]] == [f"'{text}" for text in AWKWARD[:5]] + AWKWARD[5:]
-    assert (rows[29]["id"], rows[29]["region"]) == (LONG_ID, '{"nested":[1]}')
+    assert (rows[29]["id"], rows[29]["region"], rows[29]["is_retweet"]) == (LONG_ID, '{"nested":[1]}', "FALSE")
 
 
 @sqlite_only

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sterling_coordinator.results.table import Table, flat
+from sterling_coordinator.results.table import Kind, Table, flat
 
 MEDIA_TYPE = "text/csv; charset=utf-8"
 FORMULA_STARTS = (*"=+-@\t\r\n", *"\uff1d\uff0b\uff0d\uff20")  # the last four are full-width
@@ -16,11 +16,13 @@ PLAIN_NUMBER = re.compile(r"-\d+(\.\d+)?")
 def write(table: Table) -> Iterator[bytes]:
     yield _lines([_inert(list(table.columns))])
     for batch in table.batches:
-        columns = [
-            _inert(flat(kind, values)) if kind in ("text", "list", "any") else values
-            for kind, values in zip(table.columns.values(), batch, strict=True)
-        ]
-        yield _lines(zip(*columns, strict=True))
+        yield _lines(zip(*map(_cells, table.columns.values(), batch), strict=True))
+
+
+def _cells(kind: Kind, values: Sequence[Any]) -> Sequence[Any]:
+    if kind == "flag":  # the spelling that R, pandas and spreadsheets all read as a truth value
+        return [None if value is None else "TRUE" if value else "FALSE" for value in values]
+    return values if kind in ("number", "integer") else _inert(flat(kind, values))
 
 
 def _inert(values: Sequence[Any]) -> list[Any]:
