@@ -2,9 +2,7 @@
 
 import functools
 import json
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,34 +31,7 @@ def prints(show: Callable[[Any], None]) -> Callable[[Callable[..., Any]], Callab
     return decorate
 
 
-@contextmanager
-def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """Yields a function of a description and a fraction. It draws on standard error, if that is a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda description, fraction: None
-        return
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=1)
-        yield lambda description, fraction: bar.update(task, description=escape(description), completed=fraction)
-
-
-@contextmanager
-def connect() -> Iterator[Client]:
-    """A client that draws the jobs it waits for, and says so when one is stuck."""
-    warned: set[str] = set()
-    with progress_bar() as draw:
-
-        def follow(job: dict[str, Any]) -> None:
-            draw(job["kind"], job["progress"])
-            if job["warning"] and job["warning"] not in warned:
-                warned.add(job["warning"])
-                click.echo(job["warning"], err=True)
-
-        yield Client(on_progress=follow)
+connect = Client
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

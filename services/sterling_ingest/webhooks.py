@@ -10,7 +10,7 @@ from sterling.worker import Job
 
 
 def notify(job: Job) -> dict[str, Any]:
-    """A receiver that is away gets the event later, as after any outage. The address may be a secret, so it is not shown."""
+    """A receiver that is away gets the event later. The address may be a secret, so no message shows it."""
     try:
         httpx.post(Settings.from_env().webhook_url, json=job.payload, timeout=3).raise_for_status()
     except (httpx.HTTPError, httpx.InvalidURL):

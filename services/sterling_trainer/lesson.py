@@ -1,6 +1,7 @@
 """What one training job learns from, and the fine-tuning stages that it runs."""
 
 import json
+import math
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +20,8 @@ from sterling_trainer import encoders
 from sterling_trainer.checkpoints import resumable
 from sterling_trainer.finetune import Examples, finetune, predict
 
-MIN_REPLAY = 500  # source posts that stay in the mix beside the gold ones
+SOURCE_PASSES = 10_000  # posts seen, after which more epochs on a source add little
+REPLAY = 800  # source posts that stay in the mix beside the gold ones
 
 
 def encoder_folder(name: str) -> Path:
@@ -94,7 +96,7 @@ class Lesson:
     def record_scores(self, model: Path) -> None:
         """Add per-class scores to the latest stage. They are for the record, and decide nothing."""
         for role, posts in self.held_out.items():
-            predicted = metrics.decide(predict(model, posts.texts), self.options.multi_label)
+            predicted = metrics.decide(predict(model, posts.texts, exact=False), self.options.multi_label)
             self.stages[-1][role] = metrics.summary(posts.targets > 0.5, predicted, self.campaign.label_names)
 
     @cached_property
@@ -107,7 +109,10 @@ class Lesson:
             self.stages.append(json.loads((artifacts.path(key) / "stage.json").read_text()))
         else:
             with resumable(artifacts, key), artifacts.create(key) as out:
-                self.fit("source", self.encoder, self.source, out)
+                epochs = self.recipe.epochs
+                if self.recipe.min_steps is None:  # the recipe leaves the length open
+                    epochs = min(epochs, math.ceil(SOURCE_PASSES / len(self.source.texts)))
+                self.fit("source", self.encoder, self.source, out, epochs=epochs)
                 (out / "stage.json").write_text(json.dumps(self.stages[-1]))
         return artifacts.path(key)
 
@@ -119,5 +124,6 @@ class Lesson:
             return self.fit("gold", self.encoder, self.gold)
         if not self.gold.texts:
             return self.source_model
-        replay = subset(self.source, self.rng.permutation(len(self.source.texts))[:MIN_REPLAY])
-        return self.fit("source and gold", self.source_model, join(self.gold, replay))
+        replay = subset(self.source, self.rng.permutation(len(self.source.texts))[:REPLAY])
+        mix = join(replay, *[self.gold] * (self.recipe.epochs + 1))
+        return self.fit("source and gold", self.source_model, mix, epochs=1, min_steps=0)

@@ -5,13 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
+from sterling.core import transfer
 from sterling.core.metrics import decide
 from sterling_trainer.finetune import Examples, predict
 from sterling_trainer.lesson import Lesson, encoder_folder, join
 
+ANCHORED_POSTS = 4000
+MIN_ANCHORED_POSTS = 200  # with fewer, a pool's own words cannot be told from chance
+
 
 def _label(lesson: Lesson, teacher: Path, texts: list[str]) -> Examples:
-    return Examples(texts, decide(predict(teacher, texts), lesson.options.multi_label).astype(np.float32))
+    return Examples(texts, decide(predict(teacher, texts, exact=False), lesson.options.multi_label).astype(np.float32))
 
 
 def _teacher(lesson: Lesson) -> tuple[Path, Iterator[tuple[str, list[str]]]]:
@@ -49,9 +53,21 @@ def _afresh(lesson: Lesson, encoder: Path, *known: Examples | None) -> Path:
     return model
 
 
+def _anchored(lesson: Lesson) -> Path:
+    """One more pass, over the gold labels and silver ones that keep the teacher's class shares."""
+    pool = lesson.unlabelled(ANCHORED_POSTS)
+    lesson.planned += 1
+    teacher = lesson.supervised()
+    if len(pool) < MIN_ANCHORED_POSTS:
+        return teacher
+    targets = transfer.anchored(predict(teacher, pool, exact=False), pool, lesson.options.multi_label)
+    examples = join(Examples(pool, targets), lesson.gold)
+    return lesson.fit("silver", teacher, examples, epochs=1, min_steps=0, balance=0.0)
+
+
 METHODS: dict[str, Callable[[Lesson], Path]] = {
     "off": Lesson.supervised,
-    "anchored": Lesson.supervised,
+    "anchored": _anchored,
     "dynamic": lambda lesson: _in_place(lesson, None),
     "dynamic-student": lambda lesson: _in_place(lesson, _student(lesson)),
     "cumulative": lambda lesson: _afresh(lesson, lesson.encoder, lesson.source, lesson.gold),

@@ -101,10 +101,18 @@ def package(job: Job) -> dict[str, Any]:
             folder = Path(scratch) / "model"
             export.standalone(job.artifacts.path(model.weights), folder)
             shutil.copytree(job.artifacts.path(model.onnx), folder / "onnx")
+            names = campaign.label_names  # they may have been renamed since the training
+            ids = {name: i for i, name in enumerate(names)}
+            _amend(folder / "config.json", id2label=dict(enumerate(names)), label2id=ids)
+            _amend(folder / "onnx" / "model.json", labels=names)
             (folder / "README.md").write_text(job.payload["card"], encoding="utf-8")
             (folder / "cleaning.json").write_text(json.dumps({"preset": campaign.options.cleaning}))
             _zip(folder, out)
     return {"artifact": key}
+
+
+def _amend(file: Path, **values: object) -> None:
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | values, indent=2))
 
 
 def _zip(folder: Path, out: Path) -> None:

@@ -3,10 +3,10 @@
 import csv
 import io
 import json
-import time
 
 import httpx
 import pytest
+from waiting import eventually
 
 from sterling.core.errors import Conflict, Invalid, NotFound, SterlingError
 
@@ -27,7 +27,9 @@ def create(client, name, example, tiny_model):
     client.import_files([example / "posts.jsonl"], "example")
 
     def start(budget, labels=("offensive", "other"), name=name, **options):
-        return client.create_campaign(name, "example", labels, budget, **{"model": str(tiny_model), **options})
+        return client.create_campaign(
+            name, "example", labels, budget, **{"model": str(tiny_model), "recipe": "paper-active", **options}
+        )
 
     return start
 
@@ -41,14 +43,6 @@ def truth(posts):
 def write(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
     return path
-
-
-def eventually(check, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := check()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return result
 
 
 def answer(client, name, count, labels):
@@ -119,7 +113,7 @@ def test_several_classes_and_several_labels(client, create, name, truth, multi_l
         asks = ["question"] * ("?" in item["text"])
         return truth(item) + asks if multi_label else asks or truth(item)
 
-    create(60, ["offensive", "other", "question"], multi_label=multi_label, audit=0)
+    create(60, ["offensive", "other", "question"], multi_label=multi_label, audit=0, recipe="default")
     assert client.answer_all(name, labels)["budget"]["spent"] == 60
     rows = exported(client, name)
     assert all(row["labels"] == labels(row | {"post_id": row["id"]}) for row in rows if row["origin"] == "gold")
@@ -145,7 +139,9 @@ def test_one_class_keeps_the_campaign_sampling_until_the_whole_budget_is_gone(cl
 
 def test_pause_finish_late_posts_and_reopen(client, name, posts, truth, tiny_model, tmp_path):
     client.import_files([write(tmp_path / "first.jsonl", posts[:200])], name)
-    client.create_campaign(name, name, ["offensive", "other"], 100, model=str(tiny_model), audit=0.1)
+    client.create_campaign(
+        name, name, ["offensive", "other"], 100, model=str(tiny_model), recipe="paper-active", audit=0.1
+    )
     answer(client, name, 30, truth)
     assert client.pause(name)["state"] == "paused"
     assert client.assignments(name) == []
@@ -178,7 +174,9 @@ def test_copies_are_paid_for_once_and_a_small_pool_ends_the_campaign(client, nam
     copies = [{"id": f"copy-{post['id']}", "text": post["text"]} for post in posts[:30]]
     retweets = [{"id": f"rt-{post['id']}", "text": f"RT @reader: {post['text']}"} for post in posts[:30]]
     client.import_files([write(tmp_path / "posts.jsonl", posts[:30] + copies + retweets)], name)
-    client.create_campaign(name, name, ["offensive", "other"], 80, model=str(tiny_model), audit=0)
+    client.create_campaign(
+        name, name, ["offensive", "other"], 80, model=str(tiny_model), recipe="paper-active", audit=0
+    )
     status = client.answer_all(name, lambda item: truth({"post_id": item["post_id"].split("-", 1)[-1]}))
     assert status["budget"]["spent"] == 30
     assert "Every post has been labelled" in status["stop_reason"]

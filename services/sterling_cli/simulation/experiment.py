@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from sterling import Client, charts
+from sterling.client.progress import progress_bar
 from sterling.core.campaign import fold
 from sterling.core.errors import Invalid
 from sterling.settings import prepare_folder
 from sterling_cli.campaign_options import request_body
-from sterling_cli.common import progress_bar
 from sterling_cli.embedded import Stack
 from sterling_cli.pools import ROLES
 from sterling_cli.simulation import runs, summary

@@ -81,7 +81,9 @@ def advance(ctx: Context, conn: Connection, campaign: Campaign) -> None:
         _finish(ctx, step)
     if campaign.model_id is not None:
         scoring.keep_scoring(step)
-        campaign.phase = "auditing" if queue.waiting(conn, campaign) else "done"
+        before, campaign.phase = campaign.phase, "auditing" if queue.waiting(conn, campaign) else "done"
+        if campaign.phase == "done" != before:
+            jobs.notify(conn, "campaign_done", f"The campaign {campaign.name} is done.", campaign=campaign.name)
 
 
 def _label(step: Step) -> None:

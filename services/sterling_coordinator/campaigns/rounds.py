@@ -1,6 +1,6 @@
 """Keeping a campaign's queue full of the posts that are most worth labelling."""
 
-from sterling.store import queue
+from sterling.store import jobs, queue
 from sterling.store.db import Row
 from sterling_coordinator.campaigns import training
 from sterling_coordinator.campaigns.step import Step
@@ -69,4 +69,12 @@ def took_picks(step: Step, job: Row) -> None:
         number = last.number + bool(last.posts) if last else 1
         seconds = job.finished_at - job.started_at
         round_id = queue.put_round(conn, campaign, number, labels=result["labels"], pick_seconds=seconds, **chooser)
+        if not last or number > last.number:
+            jobs.notify(
+                conn,
+                "round_ready",
+                f"Round {number} of {campaign.name} is ready.",
+                campaign=campaign.name,
+                round=number,
+            )
     queue.add(conn, campaign, picks, "train", round_id)

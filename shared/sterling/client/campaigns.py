@@ -7,6 +7,7 @@ from typing import Any
 
 from sterling.client.base import Json, route
 from sterling.client.pools import PoolsClient
+from sterling.client.progress import following
 from sterling.core.errors import SterlingError
 
 
@@ -23,11 +24,11 @@ class CampaignsClient(PoolsClient):
         def upload(file: str | Path) -> str:
             account = self.import_labelled(file, **reading)
             if unused := account["set_aside"] + account["stored"] - account["labelled"]:
-                notes.append(f"{unused} rows of {file} have no label or could not be read, and are not used.")
+                notes.append(f"{unused} rows of a labelled file have no label or could not be read, and are not used.")
             return str(account["pool"]["name"])
 
         for role in ("gold", "dev", "test"):
-            if body.get(role):
+            if body.get(role) is not None:
                 body[role] = upload(body[role])
         sources = [dict(entry) if isinstance(entry, dict) else {"file": entry} for entry in body.get("sources", ())]
         body["sources"] = [{"pool": upload(entry.pop("file")), **entry} for entry in sources]
@@ -88,26 +89,28 @@ class CampaignsClient(PoolsClient):
 
     def wait_for_model(self, name: str) -> Json:
         """Follow the final training and scoring, and return the status after it."""
-        while (status := self._watch(name))["state"] == "training":
-            time.sleep(0.25)
+        with following() as follow:
+            while (status := self._watch(name, follow))["state"] == "training":
+                time.sleep(0.25)
         return status
 
     def answer_all(self, name: str, answer: Callable[[Json], str | Sequence[str]], batch: int = 25) -> Json:
         """Label each assigned post with `answer(post)` until the campaign or its pilot is done. For admins."""
         pause = 0.0
-        while True:
-            if items := self.assignments(name, batch, resume=True):
-                self.annotate(name, {item["post_id"]: answer(item) for item in items})
-                pause = 0.0
-            elif pause > 0.2 and ((status := self._watch(name))["state"] == "done" or status["piloting"]):
-                return status
-            else:
-                time.sleep(pause := min(pause + 0.05, 0.5))
+        with following() as follow:
+            while True:
+                if items := self.assignments(name, batch, resume=True):
+                    self.annotate(name, {item["post_id"]: answer(item) for item in items})
+                    pause = 0.0
+                elif pause > 0.2 and ((status := self._watch(name, follow))["state"] == "done" or status["piloting"]):
+                    return status
+                else:
+                    time.sleep(pause := min(pause + 0.05, 0.5))
 
-    def _watch(self, name: str) -> Json:
+    def _watch(self, name: str, follow: Callable[[Json], None]) -> Json:
         status = self.status(name)
         if status["state"] == "failed":
             raise SterlingError(status["error"])
-        if self.on_progress and status["jobs"]:
-            self.on_progress(status["jobs"][0])
+        for job in status["jobs"][:1]:
+            follow(job | {"warning": status["warning"]})
         return status

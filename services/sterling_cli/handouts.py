@@ -1,0 +1,55 @@
+"""`sterling round ...`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sterling_cli.common import FILE, connect, prints
+
+Json = dict[str, Any]
+
+
+@click.group("round")
+def rounds() -> None:
+    """Label a round in a spreadsheet or in Label Studio."""
+
+
+@rounds.command(epilog="Example: sterling round out abuse round.xlsx --count 100")
+@click.argument("campaign")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--count", type=int, default=100, show_default=True, help="The most posts to take.")
+@click.option("--days", type=float, default=7, show_default=True, help="How long they stay reserved.")
+@prints(lambda result: click.echo(f"Wrote {result['file']}. {' '.join(result['notes'])}"))
+def out(campaign: str, file: Path, count: int, days: float) -> Json:
+    """Write the next posts to a spreadsheet (.xlsx, .csv) or to Label Studio tasks (.json)."""
+    with connect() as client:
+        return client.hand_out(campaign, file, count, days)
+
+
+def _show_receipt(receipt: Json) -> None:
+    click.echo("{saved} answers saved, {unchanged} known already, {unlabelled} rows without a label.".format(**receipt))
+    if receipt["late"]:
+        click.echo(f"{len(receipt['late'])} came too late to be used. They are kept in the `annotations` export.")
+
+
+@rounds.command("in", epilog="Example: sterling round in abuse round.xlsx")
+@click.argument("campaign")
+@click.argument("file", type=FILE)
+@prints(_show_receipt)
+def take_back(campaign: str, file: Path) -> Json:
+    """Store the answers in a filled-in spreadsheet or a Label Studio export."""
+    with connect() as client:
+        return client.take_back(campaign, file)
+
+
+@rounds.command(epilog="Example: sterling round config abuse")
+@click.argument("campaign")
+@prints(lambda result: click.echo(result["label_config"]))
+def config(campaign: str) -> Json:
+    """Print a Label Studio labelling configuration with the campaign's labels."""
+    with connect() as client:
+        return {"label_config": client.label_studio_config(campaign)}
+
+
+COMMANDS = [rounds]

@@ -1,0 +1,129 @@
+"""Data frames, spreadsheets, Label Studio and webhooks."""
+
+import csv
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import httpx
+import pandas as pd
+import polars as pl
+import pytest
+from waiting import eventually
+
+from sterling.core.errors import Invalid, SterlingError
+
+
+@pytest.fixture(scope="module")
+def posts(example):
+    """With ids too long for a spreadsheet."""
+    rows = [json.loads(line) for line in (example / "posts.jsonl").read_text().splitlines()]
+    return {post["id"]: post for row in rows if (post := row | {"id": f"123456789012345{row['id']}"})}
+
+
+@pytest.fixture
+def client(stack, name, posts, tiny_model):
+    """Has a campaign called `name`, with its first round ready."""
+    client = stack.client()
+    client.import_files(pd.DataFrame(posts.values()), "frames")
+    client.create_campaign(
+        name, "frames", ["offensive", "other"], 40, model=str(tiny_model), recipe="paper-active", audit=0.25
+    )
+    eventually(lambda: client.status(name)["round"])
+    return client
+
+
+def test_frames_go_in_and_come_out_with_their_ids(client, name, posts):
+    assert client.import_files(pl.DataFrame(list(posts.values())), "frames")["stored"] == 0
+    client.answer_all(name, lambda item: posts[item["post_id"]]["labels"])
+    assert client.frame(name)["id"].tolist() == client.frame(name, "polars")["id"].to_list() == list(posts)
+    assert len(client.frame(name, origin="gold")) == 40
+
+
+def test_a_spreadsheet_comes_back_sorted_half_filled_and_with_rounded_ids(client, name, posts, tmp_path):
+    client.hand_out(name, sheet := tmp_path / "round.csv", count=10)
+    rows = list(csv.DictReader(sheet.open(encoding="utf-8")))
+    wanted = {row["id"]: posts[row["id"]]["labels"] for row in rows[:6]}
+    filled = [["1,23457E+18", row["text"], wanted.get(row["id"], [""])[0].title()] for row in reversed(rows)]
+
+    def send(lines):
+        with sheet.open("w", newline="", encoding="utf-8-sig") as file:
+            csv.writer(file, delimiter=";").writerows([["id", "text", "label"], *lines])
+        return client.take_back(name, sheet)
+
+    with pytest.raises(Invalid, match="Unknown label 'rude'"):
+        send([*filled[1:], [*filled[0][:2], "rude"]])
+    assert client.status(name)["budget"]["spent"] == 0
+
+    receipt = send(filled)
+    assert (receipt["saved"], receipt["unlabelled"]) == (6, 4)
+    assert (receipt["budget"]["spent"], receipt["budget"]["reserved"]) == (6, 4)
+    assert send(filled)["saved"] == 0
+    assert dict(client.frame(name, "polars", origin="gold")["id", "labels"].rows()) == wanted
+
+
+def test_label_studio_gets_predictions_and_gives_gold_but_the_audit_stays_blind(stack, client, name, posts, tmp_path):
+    backend = httpx.Client(base_url=f"{stack.url}/api/v1/campaigns/{name}/label-studio", auth=("any", stack.token))
+    assert backend.get("/health", auth=("any", "wrong")).status_code == 401
+    assert backend.get("/health").json()["status"] == "UP"
+    config = client.label_studio_config(name).replace('"offensive"', '"Offensive"')
+    assert backend.post("/setup", json={"schema": config, "project": "1.2"}).json()["model_version"]
+    assert "offensive, other" in backend.post("/setup", json={"schema": "<View/>"}).json()["error"]["message"]
+
+    def result(task):
+        return [{"from_name": "label", "type": "choices", "value": {"choices": posts[task["data"]["id"]]["labels"]}}]
+
+    def predicted():
+        body = {"tasks": [{"id": 1, "data": {"text": "You useless, lying idiot"}}], "label_config": config}
+        return backend.post("/predict", json=body, timeout=60).json()["results"][0]["result"]
+
+    client.hand_out(name, file := tmp_path / "tasks.json", count=30)
+    first, *others = json.loads(file.read_text())
+    assert predicted() == []
+    event = {"action": "ANNOTATION_CREATED", "project": {"label_config": config}, "task": first}
+    assert backend.post("/webhook", json=event | {"annotation": {"result": result(first)}}).status_code == 201
+    assert client.status(name)["budget"]["spent"] == 1
+
+    exported = [task | {"id": i, "annotations": [{"result": result(task)}]} for i, task in enumerate(others)]
+    file.write_text(json.dumps(exported))
+    assert client.take_back(name, file)["budget"]["spent"] == 30
+
+    assert client.wait_for_model(name)["state"] == "auditing"
+    assert predicted() == []
+    client.finish(name)
+    assert predicted()[0]["value"] == {"choices": ["Offensive"]}
+
+
+def test_webhooks_tell_of_rounds_the_end_and_failures(new_stack, example, posts, tiny_model, tmp_path):
+    events = []
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            events.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204 if len(events) > 1 else 503)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with new_stack({"STERLING_WEBHOOK_URL": f"http://127.0.0.1:{server.server_port}/"}) as stack:
+            client = stack.client()
+            (tmp_path / "bad.csv").write_text("a,b\n1,2\n")
+            with pytest.raises(SterlingError):
+                client.import_files(tmp_path / "bad.csv", "bad")
+            client.import_files(pl.DataFrame(list(posts.values())), "good")
+            client.create_campaign(
+                "hooked", "good", ["offensive", "other"], 20, model=str(tiny_model), recipe="paper-active", audit=0
+            )
+            client.answer_all("hooked", lambda item: posts[item["post_id"]]["labels"])
+            eventually(lambda: {e["event"] for e in events[1:]} == {"job_failed", "round_ready", "campaign_done"})
+        server.shutdown()
+    assert [event["campaign"] for event in events if event["event"] == "campaign_done"] == ["hooked"]
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_the_reference_shows_every_call_and_loads_nothing_from_elsewhere(api):
+    page = api.get("/reference").text
+    for path in api.get("/api/v1/openapi.json").json["paths"]:
+        assert f" {path}</code>" in page
+    assert "Share of the budget kept for the audit." in page
+    assert 'src="http' not in page

@@ -1,0 +1,64 @@
+"""Starting from a source, and learning from silver labels."""
+
+import json
+
+import pytest
+
+from sterling.core.errors import Invalid
+
+MAPPING = {"0": "other", "1": "offensive", "2": "offensive"}
+
+
+@pytest.fixture(scope="module")
+def files(example, tmp_path_factory):
+    """The pool, and a source that grades offence from 0 to 2."""
+    folder = tmp_path_factory.mktemp("transfer")
+    posts = [json.loads(line) for line in (example / "posts.jsonl").read_text().splitlines()]
+    graded = [{"text": p["text"], "label": (p["labels"] == ["offensive"]) * (1 + i % 2)} for i, p in enumerate(posts)]
+    for name, rows in {"source": graded[:90], "pool": posts[90:], "test": posts[-40:]}.items():
+        (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    return folder
+
+
+@pytest.fixture
+def zero_shot(stack, files, name, tiny_model):
+    client = stack.client()
+    client.import_files(files / "pool.jsonl", "transfer")
+
+    def run(mapping=MAPPING, **options):
+        source = {"file": files / "source.jsonl", "mapping": mapping}
+        options |= {"sources": [source], "test": files / "test.jsonl", "model": str(tiny_model)}
+        client.create_campaign(name, "transfer", ["offensive", "other"], 0, **options)
+        assert client.wait_for_model(name)["state"] == "done"
+        return client.models(name)[-1]
+
+    return run
+
+
+def test_a_source_and_no_budget_give_silver_labels(zero_shot, stack, name):
+    model = zero_shot()
+    assert [stage["stage"] for stage in model["training"]["stages"]] == ["source", "silver"]
+    assert model["test"]["macro_f1"] > 0.6
+    assert stack.client().frame(name)["origin"].tolist() == ["silver"] * 226
+
+
+@pytest.mark.parametrize(
+    ("method", "sizes"),
+    [
+        ("dynamic", [90, 20, 20]),
+        ("cumulative", [90, 110, 130]),
+        ("student", [90, 20, 40]),
+        ("dynamic-student", [90, 20, 20]),
+        ("gold-silver", [90, 20, 40]),
+    ],
+)
+def test_the_published_methods_record_each_iteration(zero_shot, method, sizes):
+    model = zero_shot(self_training=method, recipe="paper-active", silver_block=20, silver_iterations=2)
+    stages = model["training"]["stages"]
+    assert [stage["examples"] for stage in stages] == sizes
+    assert [sum(entry["posts"] for entry in stage["test"]["classes"].values()) for stage in stages] == [40] * 3
+
+
+def test_a_source_label_that_is_not_mapped_is_named(zero_shot):
+    with pytest.raises(Invalid, match="Unknown label '2'.*Map the source's labels"):
+        zero_shot(mapping={"0": "other", "1": "offensive"})
