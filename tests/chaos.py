@@ -10,6 +10,7 @@ import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import psutil
 import safetensors
@@ -21,8 +22,8 @@ from sterling.core.errors import Conflict, Unavailable
 from sterling.store.artifacts import Artifacts
 from sterling.store.db import Database
 
-ENV = {"STERLING_CLAIM_SECONDS": "5", "STERLING_CHECKPOINT_SECONDS": "2", "STERLING_THREADS": "1"}
-MOMENTS = ("import", "pick", "adapt", "train", "score", "audit", "export")
+ENV = {"STERLING_CLAIM_SECONDS": "5", "STERLING_CHECKPOINT_SECONDS": "0.5", "STERLING_THREADS": "1"}
+MOMENTS = ("import", "adapt", "labelling", "pick", "train", "score", "audit", "export")
 OWNERS = {"import": "ingest", "adapt": "trainer", "train": "trainer", "pick": "inference", "score": "inference"}
 BUDGET, PATIENCE = 100, 600
 
@@ -119,6 +120,7 @@ class Trial:
                 self.turns.release(6)
                 adapted = has("CAST(progress AS TEXT) LIKE '%adapted/%' OR error IS NOT NULL")
                 self.throw(plan, "adapt", lambda: self.running("adapt"), adapted)
+                self.throw(plan, "labelling", lambda: True, lambda: False)
                 self.free.set()
                 self.throw(plan, "pick", lambda: self.running("pick"), has("phase != 'labelling' OR error IS NOT NULL"))
                 self.throw(plan, "train", lambda: self.running("train"), scored)
@@ -198,6 +200,11 @@ class Faults:
     def kill_busy_worker(self, trial, moment):
         self.kill(OWNERS.get(moment, "inference"))
 
+    def kill_after_checkpoint(self, trial, moment):
+        folder = Path(self.stack.env["STERLING_ARTIFACTS_URL"])
+        until(lambda: any(folder.glob("checkpoints/*/*/content")) or not trial.running(moment), PATIENCE)
+        self.kill("trainer")
+
     def kill_every_worker(self, trial, moment):
         for service in ("ingest", "trainer", "inference"):
             self.kill(service)
@@ -232,6 +239,7 @@ class Faults:
         group = self.stack.children[OWNERS.get(moment, "inference")].pid
         os.killpg(group, signal.SIGSTOP)
         try:
+            time.sleep(1)
             until(lambda: not trial.running(moment))  # its claim has expired
         finally:
             os.killpg(group, signal.SIGCONT)

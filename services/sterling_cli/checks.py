@@ -37,11 +37,12 @@ def database(settings: Settings) -> str:
 def broker(settings: Settings) -> str:
     if not settings.broker_url:
         return "None is set, so workers poll the database."
-    from kombu import Connection
     from kombu.exceptions import OperationalError
 
+    from sterling.broker import celery_app
+
     try:
-        with Connection(settings.broker_url, connect_timeout=3) as connection:
+        with celery_app(settings.broker_url).connection_for_write() as connection:
             return f"{connection.ensure_connection(max_retries=0).as_uri()} answers."
     except OperationalError as error:
         fix = "Start Redis (`docker compose up -d redis`), or correct STERLING_BROKER_URL."

@@ -1,5 +1,6 @@
 """Wiring: the Flask application and everything that it serves."""
 
+import json
 from importlib.metadata import version
 
 from flask import Flask, Response, request
@@ -9,7 +10,7 @@ from sterling.settings import Settings
 from sterling.store.artifacts import Artifacts
 from sterling.store.db import Database
 from sterling_coordinator import auth, jobs, metrics, web
-from sterling_coordinator.api import PREFIX, Api, error_reply
+from sterling_coordinator.api import PREFIX, Api
 from sterling_coordinator.campaigns import views as campaigns
 from sterling_coordinator.context import Context
 from sterling_coordinator.integrations import reference
@@ -20,6 +21,17 @@ from sterling_coordinator.pools import views as pools
 from sterling_coordinator.results import views as results
 
 MAX_REQUEST_BYTES = 16 << 20  # a view that takes a file raises `request.max_content_length` for itself
+
+
+def _require_readable_json() -> None:
+    """Python's parser has limits of its own, and the errors for those would otherwise count as Sterling's faults."""
+    try:
+        if request.is_json and request.get_data():
+            json.loads(request.get_data())
+    except RecursionError:
+        raise Invalid("The request is nested too deeply.") from None
+    except ValueError as error:
+        raise Invalid(f"The request is not valid JSON: {str(error).partition(';')[0]}.") from None
 
 
 def create_app(settings: Settings) -> Flask:
@@ -39,11 +51,11 @@ def create_app(settings: Settings) -> Flask:
     api.spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
     for module in (pools, jobs, campaigns, labelling, people, results, integrations):
         api.register_blueprint(module.routes)
-    app.register_error_handler(RecursionError, lambda _: error_reply(Invalid("The request is nested too deeply.")))
     metrics.install(app)
     web.install(app)
     app.register_blueprint(reference.page)
     app.before_request(auth.authenticate)
+    app.before_request(_require_readable_json)
 
     @app.get("/healthz")
     @auth.access("public")

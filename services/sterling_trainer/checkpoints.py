@@ -43,7 +43,8 @@ class Checkpoint:
         self.optimiser, self.best = optimiser, best
         self.parameters = [p for group in optimiser.param_groups for p in group["params"]]
         scope = _scope.get()
-        self.artifacts, self.key = (scope[0], next(scope[1])) if scope else (None, "")
+        self.artifacts = scope[0] if scope else None
+        self.key = next(scope[1]) if scope else ""
         self.interval = float(os.environ.get("STERLING_CHECKPOINT_SECONDS") or 120)
         self.saved_at = time.monotonic()
 

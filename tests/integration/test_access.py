@@ -95,7 +95,7 @@ def test_a_model_is_read_only_from_the_model_folders(tmp_path, monkeypatch):
         (lambda: " " * (17 << 20), 413, "limit"),
         (lambda: "[" * 1_000_000, 422, "nested too deeply"),
         (lambda: json.dumps({"name": "c", "pool": "p", "budget": 1, "labels": [*map(str, range(501))]}), 422, "500"),
-        (lambda: '{"budget": ' + "9" * 100_000 + "}", 400, "JSON"),
+        (lambda: '{"budget": ' + "9" * 100_000 + "}", 422, "JSON"),
     ],
 )
 def test_a_request_past_a_limit_is_refused(api, body, status, message):

@@ -47,13 +47,19 @@ def run(faults, example, tiny_model, tmp_path):
 def test_a_campaign_survives_every_kind_of_fault(faults, run):
     plan = {
         "import": [faults.kill_busy_worker],
-        "adapt": [faults.kill_coordinator, faults.deliver_twice, faults.restart_redis, faults.restart_postgres],
+        "adapt": [faults.kill_after_checkpoint],
+        "labelling": [faults.kill_coordinator, faults.deliver_twice, faults.restart_redis, faults.restart_postgres],
         "train": [faults.freeze_worker, faults.flush_redis, *([faults.fill_disk] if faults.disk else [])],
         "score": [faults.kill_busy_worker],
         "export": [faults.kill_coordinator],
     }
     thrown = run("short", plan)
-    assert {moment for moment, _ in thrown} >= {"adapt", "train", "score"}  # the others can be over too soon to catch
+    assert "resumes from a checkpoint" in (faults.stack.data / "services.log").read_text()
+    assert {moment for moment, _ in thrown} >= {
+        "adapt",
+        "labelling",
+        "train",
+    }  # the others can be over too soon to catch
 
 
 @pytest.mark.soak
