@@ -42,6 +42,7 @@ def awkward(api, ctx):
 
 def test_every_post_comes_once_as_gold_or_silver(api, ctx, monkeypatch):
     monkeypatch.setattr(pages, "PAGE", 300)
+    monkeypatch.setattr("sterling.store.audits.WINDOW_VALUES", 700)
     c = FrozenCampaign(api, ctx, size=1000, text=np.r_[np.arange(990), np.full(10, 4)])
     labelled = {*map(int, c.answer()), *range(20), *range(990, 1000)}
     rows = c.rows()

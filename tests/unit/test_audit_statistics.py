@@ -93,7 +93,8 @@ def test_intervals_cover_the_truth(share, size, scenario):
 def test_intervals_cover_the_positives_that_a_sharp_model_hides():
     rng = np.random.default_rng(0)
     pool = bench.make_pool(*scores(0.99999, hidden=0.1), 0.05, rng)
-    assert bench.interval_cell(pool, 400, "plain", 300, rng)["overall"] >= 0.93
+    found = bench.interval_cell(pool, 400, "plain", 300, rng)
+    assert min(found["overall"], found["precision, recall, F1"]) >= 0.93
 
 
 @pytest.mark.parametrize(("auc", "limit"), [(0.8, 0.95), (0.92, 0.75)])

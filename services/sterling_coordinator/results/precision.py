@@ -33,7 +33,7 @@ def promise(frozen: Frozen, label: int, target: float) -> Promise | None:
         rows = np.flatnonzero(frozen.scores.predicted[:, label] & (wave.stratum >= 0))
         known, drawn = frozen.gold[rows] >= 0, find(rows, wave.drawn)
         right = known & frozen.answers[frozen.gold[rows], label] if known.any() else known
-        posts = guarantee.Candidates(frozen.scores[rows][:, label], known, right)
+        posts = guarantee.Candidates(frozen.scores.take(rows, label), known, right)
         rate, risk = sampling.rates(wave.stratum, wave.drawn)[wave.stratum[rows]], _shared(frozen, risk)
         cut = guarantee.threshold(posts, drawn[drawn >= 0], rate, target, risk, frozen.campaign.options.seed)
         if cut is not None:
@@ -72,7 +72,7 @@ def describe(frozen: Frozen, target: float) -> dict[str, Any]:
         silver, found, recall = _silver(frozen, label), promise(frozen, label, target), None
         count, total = int(silver[found.rows].sum()) if found else 0, int(silver.sum())
         if found and frozen.audited:
-            recall = frozen.overall.recall(label, frozen.scores[frozen.audit.drawn][:, label] >= found.threshold).at()
+            recall = frozen.overall.recall(label, frozen.scores.take(frozen.audit.drawn, label) >= found.threshold).at()
         checked = any(_checks(frozen, draw, label) for draw in frozen.draws)
         plan = None if checked or count >= 0.9 * total else _plan(frozen, label, target, None)[0]
         row = {

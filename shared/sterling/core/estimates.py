@@ -113,20 +113,22 @@ class Shares:
 
     def recall(self, label: int, kept: Array | None = None) -> Estimate:
         """Of the model or, given one boolean per draw, of those among its labels that are `kept`."""
-        yes, _, said = self.audit.outcomes(label)
-        return self._said_among(yes, said if kept is None else said & kept)
+        yes, no, said = self.audit.outcomes(label)
+        return self._said_among(yes, no, said if kept is None else said & kept)
 
     def false_positive_rate(self, label: int) -> Estimate:
-        _, no, said = self.audit.outcomes(label)
-        return self._said_among(no, said)
+        yes, no, said = self.audit.outcomes(label)
+        return self._said_among(no, yes, said)
 
-    def _said_among(self, among: Array, said: Array) -> Estimate:
+    def _said_among(self, among: Array, others: Array, said: Array) -> Estimate:
         missing = self.audit.missing
-        return proportion(self.audit.sample, self.draws, among & said, among & ~said, missing & said, missing & ~said)
+        outcomes = among & said, among & ~said, missing & said, missing & ~said, others & ~said
+        return proportion(self.audit.sample, self.draws, *outcomes)
 
     def f1(self, label: int) -> Estimate:
         """F1 rises with the share of agreement among posts that either side labelled, which is a plain proportion."""
         yes, no, said = self.audit.outcomes(label)
         missing = self.audit.missing
-        both = proportion(self.audit.sample, self.draws, yes & said, yes & ~said | no & said, missing & said, missing)
+        outcomes = yes & said, yes & ~said | no & said, missing & said, missing, no & ~said
+        both = proportion(self.audit.sample, self.draws, *outcomes)
         return Estimate(*(2 * figure / (1 + figure) for figure in (both.value, both.low, both.high)))

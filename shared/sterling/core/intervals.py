@@ -98,16 +98,19 @@ class Estimate:
         return {"value": None if np.isnan(value) else value, "low": low, "high": high}
 
 
-def proportion(sample: Sample, groups: Groups, hit: Array, miss: Array, may_hit: Array, may_miss: Array) -> Estimate:
+def proportion(
+    sample: Sample, groups: Groups, hit: Array, miss: Array, may_hit: Array, may_miss: Array, near: Array | None = None
+) -> Estimate:
     """Each group's weighted share of hits among its hits and misses, given as one boolean per draw.
 
     `may_hit` and `may_miss` mark unanswered draws. They stay out of the value; each bound assumes their worst.
+    `near` marks draws that are neither hit nor miss, but stand for posts among which misses can hide.
     """
-    seen = _korn_graubard(sample, groups, hit, miss)
+    seen = _korn_graubard(sample, groups, hit, miss, near)
     if not (may_hit.any() or may_miss.any()):
         return seen
-    low = _korn_graubard(sample, groups, hit, miss | may_miss).low
-    high = _korn_graubard(sample, groups, hit | may_hit, miss).high
+    low = _korn_graubard(sample, groups, hit, miss | may_miss, near).low
+    high = _korn_graubard(sample, groups, hit | may_hit, miss, None).high
     return Estimate(seen.value, np.minimum(low, seen.low), np.maximum(high, seen.high))
 
 
@@ -127,7 +130,7 @@ def _variance(sample: Sample, groups: Groups, pull: Array) -> Array:
     return np.asarray(np.where(sizes > 1, (sizes * squares - sums**2) / np.maximum(sizes - 1, 1), squares).sum(axis=0))
 
 
-def _korn_graubard(sample: Sample, groups: Groups, hit: Array, miss: Array) -> Estimate:
+def _korn_graubard(sample: Sample, groups: Groups, hit: Array, miss: Array, near: Array | None) -> Estimate:
     """Clopper-Pearson bounds at the sample's effective size, which may exceed its real size."""
     value, part, pull = _linearise(sample, groups, hit, miss)
     variance = _variance(sample, groups, pull)
@@ -137,6 +140,10 @@ def _korn_graubard(sample: Sample, groups: Groups, hit: Array, miss: Array) -> E
     size = np.where(variance > 1e-15, value * (1 - value) / np.maximum(variance, 1e-15), kish)
     draws, strata = len(sample.stratum), sample.stratum.max(initial=0) + 1
     size *= (special.stdtrit(max(draws - 1, 1), TAIL) / special.stdtrit(max(draws - strata, 1), TAIL)) ** 2
+    if near is not None:
+        weight = sample.weight * near
+        typical = groups.total(weight**2) / np.maximum(groups.total(weight), 1e-300)
+        heavy_hit = np.maximum(heavy_hit, value * typical / np.maximum(groups.total(sample.weight * (hit | miss)), 1))
     low, high = 1 - _upper(1 - value, size, heavy_hit), _upper(value, size, heavy_miss)
     return Estimate(np.where(seen, value, np.nan), np.where(seen, low, 0.0), np.where(seen, high, 1.0))
 

@@ -18,6 +18,8 @@ from sterling.store.models import load_arrays
 from sterling.store.tables.answers import items
 from sterling.store.tables.audits import draws
 
+WINDOW_VALUES = 1 << 21
+
 
 class ScoredPosts:
     """Keys, text hashes and labels in key order. Indexing by rows gives their probabilities.
@@ -43,9 +45,17 @@ class ScoredPosts:
         return len(self.keys)
 
     def __getitem__(self, rows: Array | slice) -> Array:
-        if not len(self):
-            return np.zeros(self.predicted.shape, np.float32)
-        return np.array(np.memmap(self._file, np.float32, "r", shape=self.predicted.shape).take(self._place[rows], 0))
+        return self.take(rows, slice(None))
+
+    def take(self, rows: Array | slice, labels: int | slice) -> Array:
+        """The file is mapped a window at a time, since mapped pages count as the process's memory."""
+        place, width = self._place[rows], self.predicted.shape[1]
+        probs, window = np.empty((len(place), *np.empty(width)[labels].shape), np.float32), WINDOW_VALUES // width
+        for start in range(0, len(self), window):
+            inside = np.flatnonzero((place >= start) & (place < start + window))
+            mapped = np.memmap(self._file, np.float32, "r", 4 * start * width, (min(window, len(self) - start), width))
+            probs[inside] = mapped[place[inside] - start, labels]
+        return probs
 
 
 def find(ordered: Array, values: Array) -> Array:
