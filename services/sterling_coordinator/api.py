@@ -8,10 +8,10 @@ from typing import Any, Protocol, TypeVar
 import flask_smorest
 from flask import Flask
 from marshmallow import Schema, fields, validate
-from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException
 
-from sterling.core.errors import Invalid, SterlingError, Unavailable
+from sterling.core.errors import Invalid, SterlingError
+from sterling.store.db import as_outage
 
 log = logging.getLogger(__name__)
 
@@ -77,9 +77,9 @@ def describe(error: Exception) -> tuple[int, str, str]:
         if not (messages := getattr(error, "data", {}).get("messages")):
             return error.code or 500, error.name.lower().replace(" ", "_"), error.description or error.name
         error = Invalid(" ".join([text for place in messages.values() for text in problems(place)][:5]))
-    elif isinstance(error, OperationalError):
-        log.warning("the database did not take a request: %s", error.orig)
-        error = Unavailable("The database cannot be reached. Try again shortly.")
+    elif outage := as_outage(error):
+        log.warning("a request was refused: %s", outage)
+        error = outage
     if not isinstance(error, SterlingError):
         log.error("a request failed", exc_info=error)
         error = SterlingError("Sterling met an unexpected error. The coordinator's log has details.")

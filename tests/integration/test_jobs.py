@@ -3,9 +3,11 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from servers import until
+from sqlalchemy.exc import OperationalError, PendingRollbackError
 
 from sterling import worker
 from sterling.core.errors import Invalid
@@ -13,6 +15,7 @@ from sterling.store import jobs
 from sterling.store.db import Database, Outage
 from sterling.store.tables import campaigns, pools
 from sterling.store.tables.jobs import jobs as table
+from sterling_coordinator.api import describe
 
 QUEUE = "ingest.batch"
 
@@ -170,3 +173,13 @@ def test_a_worker_frozen_inside_a_write_loses_its_locks(db, database_url):
     thaw.set()
     thread.join()
     assert (stored(db, job).state, stored(db, job).claim) == ("running", 2)
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+def test_a_connection_lost_inside_a_savepoint_fails_the_commit_as_an_outage(db):
+    with pytest.raises(PendingRollbackError) as caught, db.write() as conn:
+        jobs.enqueue(conn, QUEUE, "import", {})
+        with suppress(OperationalError), conn.begin_nested():
+            conn.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
+    assert describe(caught.value)[0] == 503
+    assert claim(db) is None

@@ -24,9 +24,9 @@ class Outage(Unavailable):
 
 
 def as_outage(error: BaseException) -> Outage | None:
-    if isinstance(error, sa.exc.DBAPIError) and (
-        error.connection_invalidated or isinstance(error, sa.exc.OperationalError)
-    ):
+    # A pending rollback is what a commit meets when its connection was lost earlier in the transaction.
+    lost = isinstance(error, sa.exc.OperationalError | sa.exc.PendingRollbackError)
+    if lost or getattr(error, "connection_invalidated", False):
         return Outage("The database cannot be reached, or its disk is full.")
     return error if isinstance(error, Outage) else None
 
