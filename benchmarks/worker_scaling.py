@@ -52,7 +52,7 @@ def seconds_to_score(stack, workers):
 
 with tempfile.TemporaryDirectory() as data, Stack(Path(data), env={"STERLING_LOG": "warning"}) as stack:
     stack.client().import_files(example.POSTS, "pool")
-    stack.client().create_campaign("c", "pool", example.LABELS, 40, audit=0, self_training="off")
+    stack.client().create_campaign("c", "pool", example.LABELS, 40, audit=0, self_training="off", recipe="paper-active")
     stack.client().answer_all("c", lambda item: truth[item["post_id"]])
     stack.stop("inference")
     one, two = (seconds_to_score(stack, workers) for workers in (1, 2))

@@ -21,7 +21,7 @@ fi
 # SeaweedFS is the S3 server. Debian has no package of it.
 if ! has weed && [ ! -x .venv/tools/bin/weed ]; then
   for conda in micromamba mamba conda; do
-    if has $conda; then exec $conda create -q -y -p "$PWD/.venv/tools" --override-channels -c conda-forge seaweedfs; fi
+    has $conda && $conda create -q -y -p "$PWD/.venv/tools" --override-channels -c conda-forge seaweedfs && exit 0
   done
   echo "The S3 tests will be skipped: they need SeaweedFS (weed), or conda to install it with." >&2
 fi
