@@ -7,7 +7,7 @@ from sterling.store.artifacts import Artifacts
 from sterling.store.db import Database
 from sterling_inference.runtime import Model
 
-CHECK_POSTS = 300
+CHECK_POSTS = 200
 
 
 @lru_cache(maxsize=2)

@@ -19,11 +19,11 @@ from sterling_inference.runtime import Model
 STEP = 2048  # texts between two reports of progress
 
 
-def run_with_progress(job: Job, model: Model, cleaned: list[str]) -> Floats:
+def run_with_progress(job: Job, model: Model, cleaned: list[str], *, rough: bool = False) -> Floats:
     parts = []
     for start in range(0, len(cleaned), STEP):
         job.progress(start / len(cleaned))
-        parts.append(model.run(cleaned[start : start + STEP]))
+        parts.append(model.run(cleaned[start : start + STEP], rough=rough))
     return np.vstack(parts) if parts else np.zeros((0, len(model.labels or ())), np.float32)
 
 

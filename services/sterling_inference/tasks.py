@@ -19,10 +19,10 @@ def _subject(job: Job) -> tuple[Campaign, Row]:
         return campaigns.get(conn, job.row.campaign_id), models.get(conn, job.payload["model_id"])
 
 
-def _probabilities(job: Job, model: Row, cleaned: list[str]) -> metrics.Floats:
+def _probabilities(job: Job, model: Row, cleaned: list[str], *, rough: bool = False) -> metrics.Floats:
     """Each distinct text is run once."""
     row_of = {text: row for row, text in enumerate(dict.fromkeys(cleaned))}
-    probs = run_with_progress(job, load(job.db, job.artifacts, model.onnx, model.campaign_id), list(row_of))
+    probs = run_with_progress(job, load(job.db, job.artifacts, model.onnx, model.campaign_id), list(row_of), rough=rough)
     return probs[[row_of[text] for text in cleaned]]
 
 
@@ -52,7 +52,7 @@ def evaluate(job: Job) -> dict[str, Any]:
 
     with job.db.read() as conn:
         cleaned = texts.of_keys(conn, campaign, sample.column(job, chunks, "keys").tolist())
-    probs = _probabilities(job, model, cleaned)
+    probs = _probabilities(job, model, cleaned, rough=True)
     if previous := job.payload["previous"]:
         before = models.load_arrays(job.artifacts, previous)["probs"][: len(probs)]
         labels = (metrics.decide(part, multi_label) for part in (before, probs[: len(before)]))

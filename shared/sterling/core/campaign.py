@@ -22,7 +22,8 @@ class Label:
     @property
     def text(self) -> str:
         """What the encoder reads to get an idea of the label before it has examples."""
-        return ". ".join(filter(None, [self.name.replace("_", " "), self.description, ", ".join(self.keywords)]))
+        parts = [self.name.replace("_", " "), self.description, ", ".join(self.keywords)]
+        return ". ".join(filter(None, parts)).lower()  # a cased encoder makes nothing of "OFFENSE"
 
 
 @dataclass
