@@ -5,7 +5,7 @@ import sys
 import click
 
 from sterling.core.errors import SterlingError
-from sterling_cli import campaigns, demo, operate, pools, results, serve, teams
+from sterling_cli import campaigns, demo, handouts, operate, pools, results, serve, teams
 from sterling_cli.simulation.command import simulate
 
 
@@ -17,6 +17,7 @@ from sterling_cli.simulation.command import simulate
         *pools.COMMANDS,
         *campaigns.COMMANDS,
         *teams.COMMANDS,
+        *handouts.COMMANDS,
         *results.COMMANDS,
         simulate,
     ]
