@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,8 @@ from sterling_trainer.encoders import read_config
 from sterling_trainer.loop import Best, Progress, shuffled, train
 from sterling_trainer.networks import Bert, Network
 
-LABEL_SCALE = 8.0
+_CPU_LAYERS = 6  # trained on a CPU; training the lower ones too takes twice as long for the same score
+LABEL_SCALE = 8.0  # length of a new head's rows; with few classes, names such as "other" say less
 
 
 @dataclass
@@ -55,7 +57,7 @@ def finetune(
     posts, dev_posts, label_posts = np.split(np.arange(len(corpus.lengths)), [count, count + len(dev_texts)])
     network = networks.load(start, corpus, len(labels), recipe.dropout)
     steps, rate, frozen = _plan(recipe, network, count, len(labels))
-    if frozen:
+    if frozen is not None:
         network.freeze(frozen)
 
     targets = torch.tensor(examples.targets, dtype=torch.float32, device=device())
@@ -102,7 +104,7 @@ def finetune(
         "examples": count,
         "steps": steps,
         "learning_rate": rate,
-        "frozen_share": frozen,
+        "frozen_layers": frozen,
         "kept_step": best.step or steps,
         "dev_macro_f1": float(best.score) if best.step else None,
         "device": device(),
@@ -110,15 +112,16 @@ def finetune(
     }
 
 
-def _plan(recipe: Recipe, network: Network, count: int, classes: int) -> tuple[int, float, float]:
-    """The steps, the body's learning rate and the frozen share, where the recipe leaves them open."""
+def _plan(recipe: Recipe, network: Network, count: int, classes: int) -> tuple[int, float, int | None]:
+    """The steps, the body's learning rate, and the layers to freeze with the embeddings (None: train everything)."""
     per_epoch = math.ceil(count / recipe.batch_size)
-    least = min(300 if classes > 2 else 100, 20 * per_epoch) if recipe.min_steps is None else recipe.min_steps
+    least = min(100, 24 + 4 * per_epoch) if recipe.min_steps is None else recipe.min_steps
     small = network.config.get("hidden_size", 768) <= 512
-    shallow = network.config.get("num_hidden_layers", 12) <= 6
-    rate = recipe.learning_rate or ((2e-4 if shallow else 1e-4) if small else (1e-4 if classes > 2 else 4e-5))
-    frozen = 0.34 if recipe.frozen_share is None else recipe.frozen_share
-    return max(recipe.epochs * per_epoch, least), rate, frozen
+    rate = 2e-4 if small else 1e-4 if classes > 2 else 4e-5
+    rate = recipe.learning_rate or rate * min(1.0, max(0.3, count * classes / 2000))  # few answers are soon memorised
+    layers = network.config.get("num_hidden_layers", 0)
+    frozen = max(0, layers - _CPU_LAYERS) if device() == "cpu" else 0
+    return max(recipe.epochs * per_epoch, least), rate, frozen if recipe.freeze else None
 
 
 @torch.no_grad()
@@ -147,10 +150,11 @@ def _probabilities(network: Network, posts: Ints, task: dict[str, Any]) -> NDArr
     return probs
 
 
-def predict(folder: Path, texts: list[str]) -> NDArray[np.float32]:
-    """A classifier's probabilities, [texts, classes], in full precision."""
+def predict(folder: Path, texts: list[str], *, exact: bool = True) -> NDArray[np.float32]:
+    """A classifier's probabilities, [texts, classes]: in full precision, or else in that of training."""
     prepare()
     task = read_config(folder)["sterling"]
     corpus = Corpus(load_tokenizer(folder, task["max_length"]), texts)
     network = networks.load(folder, corpus, len(task["labels"]))
-    return _probabilities(network, np.arange(len(texts)), task)
+    with nullcontext() if exact else mixed_precision():
+        return _probabilities(network, np.arange(len(texts)), task)

@@ -89,8 +89,8 @@ class Network(nn.Module, ABC):
     def word_vectors(self, ids: Tensor) -> Tensor: ...
 
     @abstractmethod
-    def freeze(self, share: float) -> None:
-        """Stop training the embeddings and this share of the layers, where the architecture allows it."""
+    def freeze(self, layers: int) -> None:
+        """Stop training the embeddings and so many of the lowest layers, where the architecture allows it."""
 
     @abstractmethod
     def save(self, out: Path, task: dict[str, Any] | None) -> None:
@@ -183,11 +183,11 @@ class Bert(Network):
         with torch.autocast(features.device.type, enabled=False):
             return self.head(features)  # type: ignore[no-any-return]
 
-    def freeze(self, share: float) -> None:
-        self.frozen = int(share * len(self.layers))
+    def freeze(self, layers: int) -> None:
+        self.frozen = layers
         for part in (self.words, self.norm, self.layers[: self.frozen]):
             part.requires_grad_(False)
-        if len(self.corpus.ids) * self.head.in_features > _CACHED_VALUES:
+        if not layers or len(self.corpus.ids) * self.head.in_features > _CACHED_VALUES:
             return
         # What the frozen layers make of a post never changes, so compute it once for all epochs.
         cache = torch.empty(len(self.corpus.ids), self.head.in_features, device=device())
@@ -243,7 +243,7 @@ class Stock(Network):
     def word_vectors(self, ids: Tensor) -> Tensor:
         return self.model.get_input_embeddings()(ids)  # type: ignore[no-any-return]
 
-    def freeze(self, share: float) -> None:
+    def freeze(self, layers: int) -> None:
         self.model.get_input_embeddings().requires_grad_(False)
 
     def save(self, out: Path, task: dict[str, Any] | None) -> None:

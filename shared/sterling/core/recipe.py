@@ -18,7 +18,7 @@ class Recipe:
     warmup: float = 0.1  # share of the steps
     weight_decay: float = 0.01
     dropout: float = 0.1
-    frozen_share: float | None = None  # of the layers, from the bottom; above 0 it also freezes the embeddings
+    freeze: bool = True  # the word embeddings and, on a CPU, all but the top six layers
     balance: float = 0.5  # rare classes weigh (1 / share) ** balance in the loss
     informed_head: bool = True  # start a new head from the label texts and class shares, not at random
 
@@ -39,7 +39,7 @@ def _plain(*, batch_size: int, learning_rate: float, warmup: float) -> Recipe:
         head_learning_rate=None,
         warmup=warmup,
         weight_decay=0.0,
-        frozen_share=0.0,
+        freeze=False,
         balance=0.0,
         informed_head=False,
         mlm_batch_size=64,
