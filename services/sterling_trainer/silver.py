@@ -60,6 +60,7 @@ def _anchored(lesson: Lesson) -> Path:
     teacher = lesson.supervised()
     if len(pool) < MIN_ANCHORED_POSTS:
         return teacher
+    lesson.record_scores(teacher)
     targets = transfer.anchored(predict(teacher, pool, exact=False), pool, lesson.options.multi_label)
     examples = join(Examples(pool, targets), lesson.gold)
     return lesson.fit("silver", teacher, examples, epochs=1, min_steps=0, balance=0.0)

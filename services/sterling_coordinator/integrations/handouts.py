@@ -1,5 +1,6 @@
 """Posts that go out as a file, to be labelled in another tool, and the answers that come back."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,14 +21,23 @@ from sterling_coordinator.results.table import Table
 
 Json = dict[str, Any]
 KINDS = ("xlsx", "csv", "label-studio")
+PICKING_SECONDS = 30
 READING_SECONDS = 120
 
 
 def hand_out(ctx: Context, name: str, user: Row, count: int, days: float, format: str) -> File:
     """The next posts, in the order in which they were picked, reserved for so many days."""
-    items = assigning.assign(ctx, name, user, count)["items"]
-    with changing(ctx, name) as (conn, campaign):
-        handouts.reserve(conn, campaign, user.id, [item["post_id"] for item in items], days)
+    items: list[Json] = []
+    deadline = time.monotonic() + PICKING_SECONDS
+    while True:  # the queue holds about a hundred posts, and is filled again within seconds
+        new = assigning.assign(ctx, name, user, count - len(items))["items"]
+        items += new
+        with changing(ctx, name) as (conn, campaign):
+            handouts.reserve(conn, campaign, user.id, [item["post_id"] for item in new], days)
+            more = campaign.state == "labelling" and not campaign.piloting and assigning.room(conn, campaign)
+        if len(items) == count or not more or time.monotonic() > deadline:
+            break
+        time.sleep(0.2)
     if not items:
         raise Conflict(f"The campaign has no post to hand out just now: it is {campaign.state}.")
     notes = [f"{len(items)} posts are reserved for {days:g} days."]
