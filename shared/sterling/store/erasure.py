@@ -59,8 +59,6 @@ def blank(conn: Connection, found: Iterable[Row]) -> None:
     by_pool = defaultdict(list)
     for post in found:
         by_pool[post.pool_id].append(post.key)
-    if conn.dialect.name == "sqlite":
-        conn.exec_driver_sql("PRAGMA secure_delete=ON")  # or the text would stay in the file's free space
     for pool_id, keys in sorted(by_pool.items()):
         pool = pools.get(conn, pool_id, lock=True)
         gone = pools.count(conn, pool.roster_id, [key for key in keys if key <= pool.last_key])
