@@ -17,7 +17,8 @@ expect.set_options(timeout=120_000)
 @pytest.fixture(scope="module")
 def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        installed = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+        browser = playwright.chromium.launch(executable_path=next(installed, None))
         yield browser
         browser.close()
 
