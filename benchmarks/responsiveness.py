@@ -1,6 +1,6 @@
 """How long people wait, in a pool of a given size: `python benchmarks/responsiveness.py DATA --posts 1000000`.
 
-DATA holds goemotions/train.jsonl. Its texts are joined in pairs to make a pool of any size, with the first one's labels.
+DATA holds goemotions/train.jsonl. Its texts are joined in pairs to make a pool of any size.
 """
 
 import argparse
@@ -24,6 +24,10 @@ ANNOTATORS, SECONDS_PER_ANSWER, TEAM_SECONDS = 50, 5, 30
 def timed(call, *args):
     began = time.perf_counter()
     return call(*args), time.perf_counter() - began
+
+
+def spread(seconds):
+    return f"median {1000 * np.median(seconds):.0f} ms, 95% under {1000 * np.quantile(seconds, 0.95):.0f} ms"
 
 
 def until(check):
@@ -61,9 +65,7 @@ def main(data, posts):
         while running("train") and len(waits) < 10:
             items = until(lambda: not running("pick") and client.assignments(NAME, 1))
             waits.append(timed(lambda items=items: answer(client, items) and until(lambda: not running("pick")))[1])
-        print(
-            f"from an answer to new picks, while the deep model trains: at most {max(waits):.2f} s ({len(waits)} tries)"
-        )
+        print(f"answer to new picks, during training: at most {max(waits):.2f} s ({len(waits)} tries)")
 
         def annotator(number):
             client.invite(f"annotator-{number}", [NAME])
@@ -77,9 +79,7 @@ def main(data, posts):
 
         with ThreadPoolExecutor(ANNOTATORS) as team:
             calls = np.concatenate(list(team.map(annotator, range(ANNOTATORS))))
-        print(
-            f"{ANNOTATORS} annotators' calls: median {1000 * np.median(calls):.0f} ms, 95% {1000 * np.quantile(calls, 0.95):.0f} ms"
-        )
+        print(f"{ANNOTATORS} annotators: {spread(calls)}")
 
         until(lambda: not client.status(NAME)["jobs"])
         answer(client, until(lambda: client.assignments(NAME, 100)))
@@ -89,9 +89,7 @@ def main(data, posts):
             f"a round with {last['labels']} labels and {sample_size(last['labels'])} texts: {last['pick_seconds']:.2f} s"
         )
         calls = [timed(client.predict, NAME, [row["text"]])[1] for row in rows[:201]][1:]
-        print(
-            f"/predict, one post: median {1000 * np.median(calls):.0f} ms, 95% {1000 * np.quantile(calls, 0.95):.0f} ms"
-        )
+        print(f"/predict, one post: {spread(calls)}")
 
 
 if __name__ == "__main__":

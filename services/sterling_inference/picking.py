@@ -74,7 +74,7 @@ def _unlike(ranking: Iterator[int], words: sparse.csr_matrix, known: sparse.csr_
     """Leave out near-duplicates of `known` texts, and of those that come earlier in the ranking."""
     while rows := list(islice(ranking, 128)):
         block = words[rows]
-        dropped, alike = _alike(block, known).any(axis=1), _alike(block, block)
+        dropped, alike = np.asarray(_alike(block, known).any(axis=1)), _alike(block, block)
         for i, row in enumerate(rows):
             if not dropped[i]:
                 dropped[i + 1 :] |= alike[i, i + 1 :]

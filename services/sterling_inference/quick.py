@@ -75,7 +75,7 @@ def probabilities(labelled: Features, truth: Bools, label_texts: Features, pool:
     prior = np.vstack([directions.T * pull, tfidf(label_texts).T.toarray() * pull, special.logit(shares) / _ONE])
 
     dense, words, size = (labelled.embeddings - centre) / spread, tfidf(labelled), len(centre)
-    freedom = np.repeat(np.float32([EMBEDDING_FREEDOM, WORD_FREEDOM, 100]), [size, len(seen), 1])[:, None]
+    freedom = np.repeat(np.array([EMBEDDING_FREEDOM, WORD_FREEDOM, 100], np.float32), [size, len(seen), 1])[:, None]
     squash: Callable[[Floats], Floats] = special.expit if multi_label else lambda z: special.softmax(z, axis=1)
     weights = np.where(truth, boost, 1) if multi_label else (truth @ boost)[:, None]
     fitted = _descend(

@@ -85,7 +85,7 @@ class Model:
         top = np.sort(scores, axis=1)[:, -2:]
         lead, nearest = top[:, -1] - top[:, 0], np.abs(scores).min(axis=1)
         if self._always_labelled:  # the top label is given in any case, so only the runner-up can change anything
-            return np.where(top[:, 0] < 0, np.minimum(lead, -top[:, 0]), nearest)
+            return np.asarray(np.where(top[:, 0] < 0, np.minimum(lead, -top[:, 0]), nearest))
         return np.asarray(nearest if self.multi_label else lead)
 
     def _tokenize(self, texts: list[str]) -> list[list[int]]:

@@ -75,7 +75,7 @@ def adapt(start: Path, texts: list[str], out: Path, recipe: Recipe, progress: Pr
     texts = [texts[i] for i in rng.permutation(len(texts))[: held + steps * recipe.mlm_batch_size]]
 
     tokenizer = load_tokenizer(start, recipe.max_length)
-    mask_id = tokenizer.token_to_id(_mask_token(tokenizer))
+    mask_id = tokenizer.get_vocab()[_mask_token(tokenizer)]
     special = torch.tensor(tokenizer.encode("").ids, device=device())
     corpus = Corpus(tokenizer, [*texts, _mask_token(tokenizer)])  # the last makes the network load the mask's row
     network = networks.load(start, corpus, dropout=recipe.dropout)

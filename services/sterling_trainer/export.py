@@ -110,6 +110,7 @@ def standalone(folder: Path, out: Path) -> None:
 
     # The generic class reads tokenizer.json as it is; an architecture's own may rebuild it with other rules.
     tokenizer = load_tokenizer(folder, task["max_length"])
+    assert tokenizer.truncation is not None
     settings = {
         "tokenizer_class": "PreTrainedTokenizerFast",
         "model_max_length": tokenizer.truncation["max_length"],

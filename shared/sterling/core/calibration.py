@@ -51,4 +51,4 @@ def fit_calibration(probs: Array, truth: Array, multi_label: bool, weight: Array
 
 def chance_right(probs: Array, given: Array) -> Array:
     """The chance that all of the labels given to a post apply or, if it was given none, that none does."""
-    return np.where(given.any(axis=1), np.where(given, probs, 1).prod(axis=1), (1 - probs).prod(axis=1))
+    return np.asarray(np.where(given.any(axis=1), np.where(given, probs, 1).prod(axis=1), (1 - probs).prod(axis=1)))

@@ -50,7 +50,7 @@ class Groups:
     @classmethod
     def merged(cls, row: Array, group: Array, count: int) -> "Groups":
         """From pairs that may repeat: an item counts once in a group. It works in place, as pairs run to millions."""
-        pair = row.astype(np.int32 if (int(row.max(initial=0)) + 1) * count < 2**31 else np.int64)
+        pair: Array = row.astype(np.int32 if (int(row.max(initial=0)) + 1) * count < 2**31 else np.int64)
         pair *= count
         pair += group
         pair.sort(kind="stable")  # quick, since pairs come nearly sorted

@@ -96,4 +96,5 @@ class Options:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Options":
         fixed: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
-        return cls(**fixed | {"sources": tuple(Source(**source) for source in values.get("sources", ()))})
+        fixed["sources"] = tuple(Source(**source) for source in values.get("sources", ()))
+        return cls(**fixed)

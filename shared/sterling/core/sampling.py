@@ -75,7 +75,7 @@ def design(text: Array, risk: Risk, eligible: Array, paid: Array, budget: int, g
     certain = _certain(np.bincount(text[eligible], minlength=len(paid)), paid, budget)
     stratum[eligible & certain[text]] = CERTAIN
     rows = np.flatnonzero(eligible & ~certain[text]).astype(np.int32)
-    left = budget - np.count_nonzero(certain & ~paid)
+    left = budget - int(np.count_nonzero(certain & ~paid))
     if left <= 0 or paid[text[rows]].all():
         return Design(stratum, np.zeros(0), [])
     risk, room = risk.take(rows), max(left // DRAWS_PER_STRATUM, 1)
@@ -118,7 +118,8 @@ def _largest(values: Array, limit: int) -> Array:
     values = renumber(values - values.min())[1]
     sizes = np.bincount(values)
     rank = np.argsort(np.argsort(-sizes, kind="stable")).astype(np.int32)
-    return np.asarray(np.minimum(rank, min(max(limit - 1, 0), np.count_nonzero(sizes >= len(values) / 100)))[values])
+    common = int(np.count_nonzero(sizes >= len(values) / 100))
+    return np.asarray(np.minimum(rank, min(max(limit - 1, 0), common))[values])
 
 
 def _levels(score: Array, cell: Array, levels: int) -> Array:

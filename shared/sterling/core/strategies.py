@@ -62,7 +62,7 @@ def _in_turns(distance: Floats, counts: Ints, rng: Generator) -> Iterator[int]:
 
 
 def random(posts: Candidates, rng: Generator) -> Iterator[int]:
-    return iter(rng.permutation(len(posts.probs)).tolist())
+    return map(int, rng.permutation(len(posts.probs)))
 
 
 def most_probable(posts: Candidates, rng: Generator) -> Iterator[int]:

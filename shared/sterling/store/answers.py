@@ -110,7 +110,7 @@ def retired(conn: Connection, campaign: Campaign, hashes: Sequence[int]) -> Sequ
 
 def tally(conn: Connection, campaign: Campaign, user_id: int | None = None) -> dict[int, dict[str, int]]:
     """How many present answers of each kind each person, or one of them, has given."""
-    groups = annotations.c["kind", "user_id"]
+    groups = annotations.c.kind, annotations.c.user_id
     query = sa.select(*groups, sa.func.count()).where(annotations.c.campaign_id == campaign.id, annotations.c.current)
     if user_id is not None:
         query = query.where(annotations.c.user_id == user_id)

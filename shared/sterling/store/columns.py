@@ -79,7 +79,7 @@ def keys_by(conn: Connection, campaign: Campaign, column: str, own: bool, limit:
 
 
 def roster(conn: Connection, campaign: Campaign) -> Sequence[Row]:
-    query = sa.select(politicians.c["id", "name", "party", "extra"])
+    query = sa.select(*politicians.c["id", "name", "party", "extra"])
     return conn.execute(query.where(politicians.c.roster_id == campaign.roster_id).order_by(politicians.c.id)).all()
 
 
@@ -103,7 +103,7 @@ def page(conn: Connection, campaign: Campaign, low: int, high: int) -> list[Sequ
     """The columns of the campaign's posts in a range of keys, or none if it has no posts there."""
     wanted = posts.c["key", "text_hash", "post_id", "text", "source_id", "created_at", "author", "lang", "is_retweet"]
     encoded = [sa.func.coalesce(sa.cast(column, sa.Text), "null") for column in (posts.c.labels, posts.c.extra)]
-    query = sa.select(wanted, *encoded).where(selected(campaign, low, high)).order_by(posts.c.key)
+    query = sa.select(*wanted, *encoded).where(selected(campaign, low, high)).order_by(posts.c.key)
     found: list[Sequence[Any]] = list(zip(*conn.execute(query).all(), strict=True))
     return found[:-2] + [orjson.loads(f"[{','.join(column)}]") for column in found[-2:]]  # one call, not one a row
 

@@ -103,7 +103,9 @@ def put_round(conn: Connection, campaign: Campaign, number: int, **values: Any) 
 def history(conn: Connection, campaign: Campaign) -> list[dict[str, Any]]:
     """Every round, with the ids of the posts that it handed out, its spend, and the time of its last answer."""
     mine = rounds.select().where(rounds.c.campaign_id == campaign.id).order_by(rounds.c.number)
-    found = {row.id: row._asdict() | {"posts": [], "spent": 0, "answered_at": None} for row in conn.execute(mine)}
+    found: dict[int, dict[str, Any]] = {
+        row.id: row._asdict() | {"posts": [], "spent": 0, "answered_at": None} for row in conn.execute(mine)
+    }
     answers = sa.func.count(annotations.c.id), sa.func.max(annotations.c.created_at)
     query = (
         sa.select(items.c.round_id, posts.c.post_id, *answers)

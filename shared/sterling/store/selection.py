@@ -113,6 +113,6 @@ def pool_named(conn: Connection, name: str) -> Row:
 def labelled_posts(conn: Connection, pool_name: str) -> Sequence[Row]:
     """The posts of an uploaded labelled file, in its order."""
     pool = pool_named(conn, pool_name)
-    query = sa.select(posts.c["key", "post_id", "source_id", "text_hash", "text", "labels", "extra"])
+    query = sa.select(*posts.c["key", "post_id", "source_id", "text_hash", "text", "labels", "extra"])
     stored = query.where(posts.c.key.between(first_key(pool.id), pool.last_key), posts.c.text.is_not(None))
     return conn.execute(stored.where(posts.c.labels.is_not(None)).order_by(posts.c.key)).all()
