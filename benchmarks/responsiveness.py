@@ -86,7 +86,7 @@ def main(data, posts):
         until(lambda: not client.status(NAME)["jobs"])
         last = client.rounds(NAME)[-1]
         print(
-            f"a round with {last['labels']} labels and {sample_size(last['labels'])} texts: {last['pick_seconds']:.2f} s"
+            f"round with {last['labels']} labels and {sample_size(last['labels'])} texts: {last['pick_seconds']:.2f} s"
         )
         calls = [timed(client.predict, NAME, [row["text"]])[1] for row in rows[:201]][1:]
         print(f"/predict, one post: {spread(calls)}")

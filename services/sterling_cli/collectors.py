@@ -60,7 +60,7 @@ def collect() -> None:
     """Collect posts from live sources."""
 
 
-@collect.command()
+@collect.command(epilog="Example: sterling collect x --pool mps --cap 50")
 @_POOL
 @click.option("--cap", type=float, required=True, help="The most that may be spent, in US dollars.")
 @click.option("--since", help="The first day (YYYY-MM-DD). Default: as far back as the search goes.")
@@ -80,7 +80,7 @@ def x(pool: str, **options: Any) -> Json:
     return _start("x", pool, options)
 
 
-@collect.command("x-deletions")
+@collect.command("x-deletions", epilog="Example: sterling collect x-deletions --pool mps")
 @_POOL
 @click.option("--all-ids", is_flag=True, help="Take posts from plain tables to be X's too.")
 @_INTERVAL
@@ -91,7 +91,7 @@ def x_deletions(pool: str, **options: Any) -> Json:
     return _start("x-deletions", pool, options)
 
 
-@collect.command()
+@collect.command(epilog="Example: sterling collect bluesky --pool mps")
 @_POOL
 @_METHODS
 @_LANG
@@ -102,7 +102,7 @@ def bluesky(pool: str, **options: Any) -> Json:
     return _start("bluesky", pool, options)
 
 
-@collect.command()
+@collect.command(epilog="Example: sterling collect mastodon --pool mps --url https://mastodon.example --tag election")
 @_POOL
 @click.option("--url", required=True, help="The server, such as https://mastodon.example.")
 @click.option("--tag", "tags", multiple=True, help="Default: each last name on the roster. Can be repeated.")
@@ -113,7 +113,7 @@ def mastodon(pool: str, tags: tuple[str, ...], **options: Any) -> Json:
     return _start("mastodon", pool, options | {"tags": [tag.removeprefix("#") for tag in tags]})
 
 
-@collect.command()
+@collect.command(epilog="Example: sterling collect status")
 @prints(_show)
 def status() -> Json:
     """Show every collector, and how long ago it last stored a post."""
@@ -121,7 +121,7 @@ def status() -> Json:
         return {"collectors": client.collectors()}
 
 
-@collect.command()
+@collect.command(epilog="Example: sterling collect stop 1")
 @_NUMBER
 @prints(_show)
 def stop(number: int) -> Json:
@@ -130,7 +130,7 @@ def stop(number: int) -> Json:
         return client.stop_collector(number)
 
 
-@collect.command()
+@collect.command(epilog="Example: sterling collect resume 1 --cap 100")
 @_NUMBER
 @click.option("--cap", type=float, help="A new cap for X, including what is already spent.")
 @prints(_show)

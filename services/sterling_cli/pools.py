@@ -75,7 +75,7 @@ def _show_import(result: Json) -> None:
     _show_pool(result["pool"])
 
 
-@click.command("import")
+@click.command("import", epilog="Example: sterling import tweets.jsonl.gz more.csv --pool mps --roster mps.csv")
 @click.argument("files", nargs=-1, type=SOURCE)
 @click.option("--pool", required=True, help="The pool to add to. It is made if there is none.")
 @_ROSTER
@@ -91,7 +91,7 @@ def import_(files: tuple[Path, ...], pool: str, roster: Path | None, **reading: 
         return client.set_roster(pool, roster, reading["date_order"])
 
 
-@click.command()
+@click.command(epilog="Example: sterling inspect tweets.csv --roster mps.csv")
 @click.argument("file", type=SOURCE)
 @_ROSTER
 @reading_options
@@ -132,7 +132,7 @@ def _show_pools(result: Json) -> None:
     table(["pool", "posts", "with a mention"], rows)
 
 
-@pool.command("list")
+@pool.command("list", epilog="Example: sterling pool list")
 @prints(_show_pools)
 def list_() -> Json:
     """List the pools."""
@@ -140,7 +140,7 @@ def list_() -> Json:
         return {"pools": client.pools()}
 
 
-@pool.command()
+@pool.command(epilog="Example: sterling pool show mps")
 @click.argument("name")
 @prints(_show_pool)
 def show(name: str) -> Json:
@@ -156,7 +156,7 @@ def _show_roster(roster: Json) -> None:
         say(doubt)
 
 
-@pool.command("roster")
+@pool.command("roster", epilog="Example: sterling pool roster mps")
 @click.argument("name")
 @prints(_show_roster)
 def show_roster(name: str) -> Json:
@@ -165,7 +165,7 @@ def show_roster(name: str) -> Json:
         return client.roster(name)
 
 
-@pool.command("set-aside")
+@pool.command("set-aside", epilog="Example: sterling pool set-aside mps rejected.csv")
 @click.argument("name")
 @click.argument("target", type=click.Path(dir_okay=False, path_type=Path))
 @prints(lambda result: say(f"Wrote {result['file']}."))
@@ -176,7 +176,7 @@ def set_aside(name: str, target: Path) -> Json:
     return {"file": str(target)}
 
 
-@pool.command()
+@pool.command(epilog="Example: sterling pool delete mps --confirm mps")
 @click.argument("name")
 @click.option("--confirm", metavar="NAME", help="The name again. Needed if the pool has campaigns.")
 @prints(lambda result: say(f"Deleted {result['deleted']}."))
@@ -187,7 +187,7 @@ def delete(name: str, confirm: str | None) -> Json:
     return {"deleted": name}
 
 
-@click.command()
+@click.command(epilog="Example: sterling erase --pool mps --author some_reader")
 @click.option("--pool", required=True, help="The pool that holds the posts.")
 @click.option("--post", "posts", multiple=True, help="A post's id. Can be repeated.")
 @click.option("--author", "authors", multiple=True, help="An author's name or account id. Can be repeated.")

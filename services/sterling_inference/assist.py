@@ -20,7 +20,7 @@ from sterling_inference.sample import working_sample
 FOLDS = 5
 LEAST_LABELS = 20  # with fewer, cross-validation says more about chance than about the labels
 MOST_DOUBTS = 2000
-CURVE_POINTS, CURVE_TESTS = 4, 500  # picking waits while the curve is drawn, so it uses no more folds than it needs
+CURVE_POINTS, CURVE_TESTS = 4, 500  # a page waits for the curve, so it uses no more folds than it needs
 
 
 def _campaign(job: Job) -> Campaign:

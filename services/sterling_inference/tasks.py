@@ -22,7 +22,8 @@ def _subject(job: Job) -> tuple[Campaign, Row]:
 def _probabilities(job: Job, model: Row, cleaned: list[str], *, rough: bool = False) -> metrics.Floats:
     """Each distinct text is run once."""
     row_of = {text: row for row, text in enumerate(dict.fromkeys(cleaned))}
-    probs = run_with_progress(job, load(job.db, job.artifacts, model.onnx, model.campaign_id), list(row_of), rough=rough)
+    loaded = load(job.db, job.artifacts, model.onnx, model.campaign_id)
+    probs = run_with_progress(job, loaded, list(row_of), rough=rough)
     return probs[[row_of[text] for text in cleaned]]
 
 

@@ -260,3 +260,12 @@ def test_a_damaged_file_is_read_or_refused(read, form, at, cut, noise):
         assert "upload" in str(error)
     else:
         assert all(item.text.encode() and "\0" not in item.text for item in items if isinstance(item, Post))
+
+
+def test_one_damaged_byte_in_a_utf8_table_costs_only_its_row(tmp_path):
+    rows = [f"{i},Grüße für München {i}".encode() for i in range(20)]
+    rows[7] = rows[7].replace("ß".encode(), b"\xc3")
+    (path := tmp_path / "posts.csv").write_bytes(b"\n".join([b"id,text", *rows]))
+    items = list(Reader(path, Options()))
+    assert [item.line for item in items if isinstance(item, SetAside)] == [9]
+    assert [item.text for item in items if isinstance(item, Post)][0] == "Grüße für München 0"

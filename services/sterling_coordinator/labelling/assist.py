@@ -20,13 +20,19 @@ from sterling_coordinator.labelling.showing import shown
 
 Json = dict[str, Any]
 SEARCH_WINDOW, SEARCH_SECONDS, SEARCH_TERMS = 50_000, 1.0, 10
+SLOW = ("doubt", "curve")  # they fit many models, and picks must not wait for that
 SUGGESTION_SECONDS = 3  # after that, the posts go out without
 
 
 def _ask(ctx: Context, campaign_id: int, kind: str, seconds: float = 60, **payload: Any) -> Json:
     """Put a question to the worker that picks, since it has the working sample in memory."""
     with ctx.db.write() as conn:
-        job = jobs.enqueue(conn, "inference.interactive", kind, {"campaign_id": campaign_id, **payload})
+        job = jobs.enqueue(
+            conn,
+            "inference.batch" if kind in SLOW else "inference.interactive",
+            kind,
+            {"campaign_id": campaign_id, **payload},
+        )
     try:
         result = wait_for(ctx, job, seconds)
     finally:

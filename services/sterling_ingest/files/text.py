@@ -23,8 +23,12 @@ class Text:
 
     def __init__(self, source: Source, encoding: str | None) -> None:
         self.source = source
-        # JSON is Unicode by definition, so one damaged byte in it is no reason to try a code page.
-        candidates = _UNICODE if source.head.startswith((b"{", b"[{")) or ".json" in source.name else _EXPECTED
+        # In JSON, or amid accents in UTF-8, a damaged byte costs its row and is no reason to try a code page.
+        rest = source.head.decode(errors="replace").translate(dict.fromkeys(range(128)))
+        unicode = (
+            source.head.startswith((b"{", b"[{")) or ".json" in source.name or rest.count("\ufffd") < len(rest) / 4
+        )
+        candidates = _UNICODE if unicode else _EXPECTED
         found = encoding or chardet.detect(
             source.head, max_bytes=len(source.head) + 1, include_encodings=candidates, no_match_encoding="utf-8"
         ).get("encoding")
