@@ -10,7 +10,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psycopg2
@@ -56,23 +56,26 @@ def docker(*arguments):
 class Server:
     """Subclasses give `command`, `ping`, and `container` if there is an image."""
 
-    container = None
-    user = None
+    container = user = id = process = None
     crash_signal = signal.SIGKILL
 
     def __enter__(self):
         self.port, self.password = free_port(), secrets.token_hex(8)
         self.folder = Path(tempfile.mkdtemp(prefix="sterling-"))  # pytest's own folders are closed to other users
-        self.id = docker("create", *self.container()) if self.container and use_docker() else None
-        self.start()
+        with ExitStack() as cleanup:
+            cleanup.callback(shutil.rmtree, self.folder, ignore_errors=True)
+            if self.container and use_docker():
+                network = docker("network", "create", f"sterling-test-{self.port}")  # an engine may have no default one
+                cleanup.callback(docker, "network", "rm", network)
+                self.id = docker("create", "--network", network, *self.container())
+                cleanup.callback(docker, "rm", "--force", "--volumes", self.id)
+            cleanup.callback(lambda: self.process and self.crash())
+            self.start()
+            self.cleanup = cleanup.pop_all()
         return self
 
     def __exit__(self, *_):
-        if self.id:
-            docker("rm", "--force", "--volumes", self.id)
-        else:
-            self.crash()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        self.cleanup.close()
 
     def start(self):
         if self.id:
