@@ -45,16 +45,21 @@ def finetune(
     dev: Examples | None,
     progress: Progress,
     label_texts: list[str] | None = None,
+    pool: list[str] | None = None,
 ) -> dict[str, Any]:
-    """Train a classifier from an encoder, or from a classifier, whose head is kept if it has the same labels."""
+    """Train a classifier from an encoder, or from a classifier, whose head is kept if it has the same labels.
+
+    `pool` is a random sample of the posts that it will label, if the examples may have been picked otherwise.
+    """
     began, count = time.monotonic(), len(examples.texts)
     if not count:
         raise Invalid("there are no labelled posts to train on")
     prepare(recipe.seed)
-    dev_texts = dev.texts if dev else []
+    dev_texts, pool = dev.texts if dev else [], pool if pool and recipe.balance and not multi_label else []
     named = [text.lower() for text in label_texts or labels]  # a cased encoder makes nothing of "OFFENSE"
-    corpus = Corpus(load_tokenizer(start, recipe.max_length), [*examples.texts, *dev_texts, *named])
-    posts, dev_posts, label_posts = np.split(np.arange(len(corpus.lengths)), [count, count + len(dev_texts)])
+    corpus = Corpus(load_tokenizer(start, recipe.max_length), [*examples.texts, *dev_texts, *named, *pool])
+    ends = np.cumsum([count, len(dev_texts), len(named)])
+    posts, dev_posts, label_posts, pool_posts = np.split(np.arange(len(corpus.lengths)), ends)
     network = networks.load(start, corpus, len(labels), recipe.dropout)
     steps, rate, frozen = _plan(recipe, network, count, len(labels))
     if frozen is not None:
@@ -99,6 +104,8 @@ def finetune(
             best.offer(macro_f1(dev.targets >= 0.5, predicted), step)
             network.train()
     best.restore()
+    if pool:
+        _undo_picking(network, pool_posts, task, shares)
     network.save(out, task | {"max_length": recipe.max_length})
     return {
         "examples": count,
@@ -136,6 +143,18 @@ def _inform_head(network: Network, posts: Ints, label_posts: Ints, log_odds: Ten
         named = named - named.mean(0)  # what all label texts share, such as being short, says nothing about a class
     network.head.weight.copy_(LABEL_SCALE * (1 - 1 / len(named)) ** 2 * F.normalize(named) / math.sqrt(named.shape[1]))
     network.head.bias.sub_(network.head.weight @ typical.mean(0))
+
+
+@torch.no_grad()
+def _undo_picking(network: Network, pool_posts: Ints, task: dict[str, Any], shares: Tensor) -> None:
+    """Picking makes a rare class look common, so the loss gave it too little weight. Add that to its bias.
+
+    Under multi-label this measured worse: there the weights of rare labels are large already.
+    """
+    with mixed_precision():
+        in_pool = torch.from_numpy(_probabilities(network, pool_posts, task).mean(axis=0)).to(shares)
+    shift = (shares / in_pool.clamp(min=1e-6)).log()
+    network.head.bias.add_(shift.clamp(-1, 1))
 
 
 @torch.no_grad()

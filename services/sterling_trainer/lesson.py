@@ -21,6 +21,7 @@ from sterling_trainer.checkpoints import resumable
 from sterling_trainer.finetune import Examples, finetune, predict
 
 SOURCE_PASSES = 10_000  # posts seen, after which more epochs on a source add little
+POOL_SAMPLE = 400  # posts that show how common each class really is
 REPLAY = 800  # source posts that stay in the mix beside the gold ones
 
 
@@ -57,6 +58,7 @@ class Lesson:
             self.parent = models.get(conn, job.payload["parent"]) if job.payload["parent"] else None
             gold = texts.from_gold(conn, campaign, job.payload["labels"], skip=self.parent.labels if self.parent else 0)
             self.gold, self._labelled_hashes = _examples(gold), gold.text_hashes
+            self._pool_sample = texts.from_pool(conn, campaign, POOL_SAMPLE)
             files = {role: pool for role in ("dev", "test") if (pool := getattr(self.options, role))}
             self.held_out = {role: _examples(texts.from_file(conn, campaign, pool)) for role, pool in files.items()}
             sources = [(_examples(texts.from_file(conn, campaign, s.pool, s.mapping)), s) for s in self.options.sources]
@@ -88,6 +90,7 @@ class Lesson:
             multi_label=self.options.multi_label,
             recipe=replace(self.recipe, **changes),
             dev=self.held_out.get("dev"),
+            pool=self._pool_sample if stage == "gold" else None,
             progress=lambda fraction: self.job.progress(min((done + fraction) / self.planned, 0.99)),
         )
         self.stages.append({"stage": stage, **record})

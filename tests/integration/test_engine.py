@@ -95,6 +95,12 @@ def test_examples_without_weight_teach_nothing(tiny_model, tmp_path):
     assert (predict(tmp_path, TEXTS).argmax(1) == TARGETS.argmax(1)).mean() > 0.9
 
 
+def test_a_class_that_picking_made_look_common_gets_its_weight_back(tiny_model, classifier, tmp_path):
+    train(tiny_model, tmp_path, pool=TEXTS[-24:] * 4 + TEXTS[:4])
+    before, after = (predict(folder, UNSEEN)[:, 0] for folder in (classifier, tmp_path))
+    assert (after > before).all()
+
+
 def test_progress_can_cancel(tiny_model, tmp_path):
     def cancel(share):
         raise InterruptedError

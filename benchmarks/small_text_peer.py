@@ -1,0 +1,72 @@
+"""small-text on the same task as Sterling, with the same encoder and budget.
+
+    pip install --pre 'small-text[transformers]>=2.0.0.dev4'
+    python benchmarks/small_text_peer.py DATA/tweeteval_offensive [--seed 0] [--learning-rate 2e-5]
+
+It is set up as its introductory notebook is: a class-balanced first sample, `TransformerBasedClassification` with
+balanced class weights and batches of 32, and `PredictionEntropy`. It retrains from scratch for every query, so to
+finish on a CPU it queries at the reported sizes only, from a subsample of the pool, in bfloat16.
+"""
+
+import argparse
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+import small_text as st
+import torch
+from transformers import AutoTokenizer
+
+from sterling.core.cleaning import clean
+from sterling.core.metrics import macro_f1
+from sterling_trainer.encoders import default_encoder, fetch
+
+
+def read(file: Path) -> tuple[list[str], list[str]]:
+    posts = [json.loads(line) for line in file.read_bytes().splitlines()]
+    return [clean(post["text"], "default") for post in posts], [post["labels"][0] for post in posts]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--at", default="100,250,500,1000")
+    parser.add_argument("--learning-rate", type=float, default=2e-5)
+    parser.add_argument("--epochs", type=int, default=10)
+    args = parser.parse_args()
+    np.random.seed(args.seed)
+    torch.manual_seed(args.seed)
+    torch.set_float32_matmul_precision("medium")  # small-text turns its own mixed precision off on a CPU
+
+    (texts, answers), (test_texts, test_answers) = (read(args.folder / f"{s}.jsonl") for s in ("train", "test"))
+    names, encoder = sorted(set(answers)), str(fetch(default_encoder(texts)))
+    tokenizer = AutoTokenizer.from_pretrained(encoder)
+
+    def dataset(texts: list[str], answers: list[str]) -> st.TransformersDataset:
+        y = np.array([names.index(answer) for answer in answers])
+        return st.TransformersDataset.from_arrays(texts, y, tokenizer, np.arange(len(names)), max_length=64)
+
+    pool, test = dataset(texts, answers), dataset(test_texts, test_answers)
+    model = st.TransformerModelArguments(encoder, train_batch_size=32, predict_batch_size=32, show_progress_bar=False)
+    settings = {"class_weight": "balanced", "lr": args.learning_rate, "num_epochs": args.epochs, "device": "cpu"}
+    learner = st.PoolBasedActiveLearner(
+        st.TransformerBasedClassificationFactory(model, len(names), settings),
+        st.SubsamplingQueryStrategy(st.PredictionEntropy(), subsample_size=4096),
+        pool,
+    )
+    labels, classes = 0, np.eye(len(names), dtype=bool)
+    for size in map(int, args.at.split(",")):
+        began = time.monotonic()
+        if labels:
+            learner.update(pool.y[learner.query(size - labels)])
+        else:
+            learner.initialize(st.random_initialization_balanced(pool.y, size))
+        labels, seconds = size, round(time.monotonic() - began)
+        score = macro_f1(classes[test.y], classes[learner.classifier.predict(test)])
+        print(json.dumps({"labels": size, "macro_f1": round(score, 4), "round_seconds": seconds}), flush=True)
+
+
+if __name__ == "__main__":
+    main()
