@@ -16,7 +16,9 @@ def device() -> str:
     if wanted != "cpu" and torch.cuda.is_available():
         return "cuda"
     if wanted == "cuda":
-        raise Invalid("STERLING_DEVICE is cuda, but torch finds no usable GPU: check the driver and torch's CUDA build")
+        raise Invalid(
+            "STERLING_DEVICE is cuda, but torch finds no usable GPU: check the driver and torch's CUDA build."
+        )
     return "cpu"
 
 

@@ -35,17 +35,19 @@ def fetch(name: str) -> Path:
     """The folder of an encoder, given as a local folder or a Hugging Face name."""
     folder = Path(name) if Path(name).is_dir() else _download(name)
     if not any(folder.glob("model*.safetensors")):
-        raise Invalid(f"model {name!r} has no model.safetensors; weights in other formats can run code and are refused")
+        raise Invalid(
+            f"Model {name!r} has no model.safetensors; weights in other formats can run code and are refused."
+        )
     if not any(any(folder.glob(pattern)) for pattern in ("tokenizer.json", "vocab.*", "*.model")):
-        raise Invalid(f"model {name!r} has no tokenizer files")
+        raise Invalid(f"Model {name!r} has no tokenizer files.")
     try:
         config = read_config(folder)
     except (OSError, ValueError) as error:
-        raise Invalid(f"model {name!r} has no readable config.json") from error
+        raise Invalid(f"Model {name!r} has no readable config.json.") from error
     if "auto_map" in config:
-        raise Invalid(f"model {name!r} needs its own Python code, which Sterling never runs")
+        raise Invalid(f"Model {name!r} needs its own Python code, which Sterling never runs.")
     if "model_type" not in config or config.get("is_encoder_decoder") or config.get("is_decoder"):
-        raise Invalid(f"model {name!r} is not a text encoder such as BERT")
+        raise Invalid(f"Model {name!r} is not a text encoder such as BERT.")
     return folder
 
 
@@ -60,15 +62,18 @@ def _download(name: str) -> Path:
     try:
         return Path(snapshot_download(name, allow_patterns=_FILES))
     except (HFValidationError, RepositoryNotFoundError) as error:
-        raise Invalid(f"unknown model {name!r}: it is neither a folder nor a public Hugging Face model") from error
+        raise Invalid(f"Unknown model {name!r}: it is neither a folder nor a public Hugging Face model.") from error
     except (HfHubHTTPError, LocalEntryNotFoundError) as error:
         raise Invalid(
-            f"unknown model {name!r}: it is no folder, and Hugging Face could not be reached or refused it"
+            f"Unknown model {name!r}: it is no folder, and Hugging Face could not be reached or refused it."
         ) from error
 
 
 def read_config(folder: Path) -> dict[str, Any]:
-    return dict(json.loads((folder / "config.json").read_text(encoding="utf-8")))
+    config = dict(json.loads((folder / "config.json").read_text(encoding="utf-8")))
+    if config.pop("sterling_pooling_layer", False):  # a downloaded model's last layer is no part of its encoder
+        config["num_hidden_layers"] -= 1
+    return config
 
 
 def default_encoder(texts: list[str]) -> str:

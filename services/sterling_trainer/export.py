@@ -95,7 +95,7 @@ def standalone(folder: Path, out: Path) -> None:
         save_file(_stock_weights(networks.read_weights(folder), config), out / "model.safetensors", {"format": "pt"})
         family = {"bert": "Bert", "roberta": "Roberta", "xlm-roberta": "XLMRoberta", "camembert": "Camembert"}
         config["architectures"] = [f"{family[config['model_type']]}ForSequenceClassification"]
-        config["num_hidden_layers"] += 1
+        config |= {"num_hidden_layers": config["num_hidden_layers"] + 1, "sterling_pooling_layer": True}
     else:
         for file in folder.glob("model*.safetensors*"):
             shutil.copyfile(file, out / file.name)

@@ -53,7 +53,7 @@ def finetune(
     """
     began, count = time.monotonic(), len(examples.texts)
     if not count:
-        raise Invalid("there are no labelled posts to train on")
+        raise Invalid("There are no labelled posts to train on.")
     prepare(recipe.seed)
     dev_texts, pool = dev.texts if dev else [], pool if pool and recipe.balance and not multi_label else []
     named = [text.lower() for text in label_texts or labels]  # a cased encoder makes nothing of "OFFENSE"

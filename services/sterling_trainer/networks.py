@@ -145,7 +145,7 @@ class Bert(Network):
             self.positions = self.stored["embeddings.position_embeddings.weight"][first_position(self.config) :].float()
             self.positions = (self.positions + self.stored["embeddings.token_type_embeddings.weight"][0]).to(device())
         except (KeyError, IndexError, RuntimeError) as error:
-            raise Invalid("the model's weights do not fit its config.json or its tokenizer") from error
+            raise Invalid("The model's weights do not fit its config.json or its tokenizer.") from error
         self.head = nn.Linear(hidden, classes)
         if len(self.stored.get("head.bias", ())) == classes:
             self.head.load_state_dict({kind: self.stored[f"head.{kind}"] for kind in ("weight", "bias")})
@@ -226,7 +226,7 @@ class Stock(Network):
                 folder, num_labels=classes, ignore_mismatched_sizes=True, use_safetensors=True, dtype=torch.float32
             )
         except ValueError as error:
-            raise Invalid(f"models of type {self.config['model_type']!r} cannot classify text") from error
+            raise Invalid(f"Models of type {self.config['model_type']!r} cannot classify text.") from error
         self.head = [module for module in self.model.modules() if isinstance(module, nn.Linear)][-1]
         self.pad = self.model.config.pad_token_id or 0
 

@@ -164,6 +164,18 @@ def test_torch_onnx_and_transformers_agree(kind, multi_label, sizes, tiny_model,
     assert np.array(stock_probabilities(tmp_path / "stock", UNSEEN)) == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_downloaded_model_serves_as_an_encoder(classifier, tmp_path):
+    standalone(classifier, tmp_path / "downloaded")
+    train(encoders.fetch(str(tmp_path / "downloaded")), tmp_path / "model")
+    assert predict(tmp_path / "model", UNSEEN[:2]).argmax(1).tolist() == [0, 1]
+
+
+def test_a_model_with_only_a_vocabulary_file_works(tiny_model, classifier, tmp_path):
+    shutil.copytree(tiny_model, tmp_path / "old", ignore=shutil.ignore_patterns("tokenizer.json"))
+    train(encoders.fetch(str(tmp_path / "old")), tmp_path / "model")
+    assert np.array_equal(predict(tmp_path / "model", UNSEEN), predict(classifier, UNSEEN))
+
+
 def test_adaptation_lowers_the_validation_loss(tiny_model, tmp_path):
     recipe = Recipe(mlm_cpu_steps=12, mlm_learning_rate=1e-3)
     report = adapt(tiny_model, TEXTS * 10, tmp_path, recipe, lambda share: None)

@@ -42,5 +42,5 @@ PRESETS: dict[str, Callable[[str], str]] = {"default": _default, "paper": _paper
 def clean(text: str, preset: str) -> str:
     """The text as the models get it. It can be empty, for a post that is only a link."""
     if preset not in PRESETS:
-        raise Invalid(f"unknown cleaning {preset!r}: choose from {', '.join(PRESETS)}")
+        raise Invalid(f"Unknown cleaning {preset!r}: choose from {', '.join(PRESETS)}.")
     return PRESETS[preset](text)
