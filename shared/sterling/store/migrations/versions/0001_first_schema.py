@@ -285,6 +285,7 @@ def upgrade() -> None:
         sa.Column("text_hash", Int64, nullable=False),
         sa.Column("user_id", sa.Integer, nullable=False),
         sa.Column("expires_at", sa.Double, nullable=False),
+        sa.Column("handout", sa.Boolean, nullable=False),
         sa.ForeignKeyConstraint(["campaign_id"], ["campaigns.id"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["user_id"], ["users.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("campaign_id", "text_hash", "user_id"),
