@@ -36,11 +36,21 @@ def _show_receipt(receipt: Json) -> None:
 @rounds.command("in", epilog="Example: sterling round in abuse round.xlsx")
 @click.argument("campaign")
 @click.argument("file", type=FILE)
+@click.option("--replace", is_flag=True, help="Let the file change answers that came back earlier.")
 @prints(_show_receipt)
-def take_back(campaign: str, file: Path) -> Json:
+def take_back(campaign: str, file: Path, replace: bool) -> Json:
     """Store the answers in a filled-in spreadsheet or a Label Studio export."""
     with connect() as client:
-        return client.take_back(campaign, file)
+        return client.take_back(campaign, file, replace=replace)
+
+
+@rounds.command(epilog="Example: sterling round recall abuse")
+@click.argument("campaign")
+@prints(lambda result: click.echo(f"{result['recalled']} posts can be handed out again."))
+def recall(campaign: str) -> Json:
+    """Free the posts that are out in files, as when one is lost."""
+    with connect() as client:
+        return client.recall(campaign)
 
 
 @rounds.command(epilog="Example: sterling round config abuse")

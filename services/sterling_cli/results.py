@@ -74,7 +74,7 @@ def _show_shares(rows: list[Json], title: str, key: str) -> None:
     if people := [row for row in rows if row.get("politician_mean")]:
         _say("")
         table(
-            ["", "politicians", "mean over politicians", "without the five most mentioned"],
+            [title, "politicians", "mean over politicians", "without the five most mentioned"],
             (
                 [
                     row[key],

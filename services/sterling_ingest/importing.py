@@ -74,7 +74,7 @@ class _Import:
                 self.summaries += [portion.summary] if portion.summary else []
                 job.progress((matching + portion.position) / total)
         if pool.hidden and not self.tally["labelled"]:
-            raise Invalid(f"{self.upload.files[0][0]} has no labels. Put them in a column called `label` or `labels`.")
+            raise Invalid(f"{self.upload.files[0][0]} has no labels. Fill in a column called `label` or `labels`.")
         self.tally.update(appender.tally, erased=erasing.erase(job.db, job.write, pool, self.deletions))
         return self._publish(roster, mentions.roster_id, appender.last_key)
 

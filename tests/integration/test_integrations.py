@@ -6,12 +6,13 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from waiting import eventually
 
-from sterling.core.errors import Invalid, SterlingError
+from sterling.core.errors import Conflict, Invalid, SterlingError
 
 
 @pytest.fixture(scope="module")
@@ -38,18 +39,24 @@ def test_frames_go_in_and_come_out_with_their_ids(client, name, posts):
     client.answer_all(name, lambda item: posts[item["post_id"]]["labels"])
     assert client.frame(name)["id"].tolist() == client.frame(name, "polars")["id"].to_list() == list(posts)
     assert len(client.frame(name, origin="gold")) == 40
+    assert len(client.predict(name, "one post")) == 1
 
 
 def test_a_spreadsheet_comes_back_sorted_half_filled_and_with_rounded_ids(client, name, posts, tmp_path):
     client.hand_out(name, sheet := tmp_path / "round.csv", count=10)
-    rows = list(csv.DictReader(sheet.open(encoding="utf-8")))
+    rows = list(csv.DictReader(sheet.open(encoding="utf-8-sig")))
+    with pytest.raises(Invalid, match="may hold answers"):
+        client.hand_out(name, sheet)
+    on_screen = client.assignments(name, 5, resume=True)
+    client.release(name)
+    assert not {item["post_id"] for item in on_screen} & {row["id"] for row in rows}
     wanted = {row["id"]: posts[row["id"]]["labels"] for row in rows[:6]}
     filled = [["1,23457E+18", row["text"], wanted.get(row["id"], [""])[0].title()] for row in reversed(rows)]
 
-    def send(lines):
+    def send(lines, **options):
         with sheet.open("w", newline="", encoding="utf-8-sig") as file:
             csv.writer(file, delimiter=";").writerows([["id", "text", "label"], *lines])
-        return client.take_back(name, sheet)
+        return client.take_back(name, sheet, **options)
 
     with pytest.raises(Invalid, match="Unknown label 'rude'"):
         send([*filled[1:], [*filled[0][:2], "rude"]])
@@ -60,6 +67,23 @@ def test_a_spreadsheet_comes_back_sorted_half_filled_and_with_rounded_ids(client
     assert (receipt["budget"]["spent"], receipt["budget"]["reserved"]) == (6, 4)
     assert send(filled)["saved"] == 0
     assert dict(client.frame(name, "polars", origin="gold")["id", "labels"].rows()) == wanted
+
+    changed = [[rows[0]["id"], rows[0]["text"] + " ?", *({"offensive", "other"} - {*wanted[rows[0]["id"]]})]]
+    with pytest.raises(Conflict, match="already has your answer"):
+        send(changed)
+    assert send(changed, replace=True)["saved"] == 1
+    assert client.recall(name) == {"recalled": 4}
+
+
+def test_a_multi_label_sheet_can_say_that_no_label_applies(client, name, tiny_model):
+    name, model = f"{name}-multi", str(tiny_model)
+    client.create_campaign(name, "frames", "insult,threat", np.int64(20), multi_label=True, model=model)
+    first, second = eventually(lambda: client.assignments(name, 2))
+    client.take_back(name, pd.DataFrame({"text": [first["text"], second["text"]], "label": ["None", "insult|threat"]}))
+    gold = dict(client.frame(name, "polars", origin="gold")["id", "labels"].rows())
+    assert gold == {first["post_id"]: [], second["post_id"]: ["insult", "threat"]}
+    with pytest.raises(Invalid, match="must hold one type"):
+        client.import_files(pd.DataFrame({"text": ["a post", 5]}), "mixed")
 
 
 def test_label_studio_gets_predictions_and_gives_gold_but_the_audit_stays_blind(stack, client, name, posts, tmp_path):

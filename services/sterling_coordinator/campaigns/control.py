@@ -66,6 +66,8 @@ def _check(labels: list[dict[str, Any]], budget: int, options: Options) -> None:
 def _why_empty(campaign: Campaign) -> str:
     if campaign.last_key <= selection.first_key(campaign.pool_id):
         return f"The pool {campaign.pool!r} is empty. Import posts first."
+    if parties := campaign.options.parties:
+        return f"No post in {campaign.pool!r} mentions {' or '.join(parties)} and passes the filters. See its roster."
     if campaign.roster_id is not None and not campaign.options.all_posts:
         return f"No post in {campaign.pool!r} mentions someone on its roster and passes the filters. Try --all-posts."
     return f"No post in {campaign.pool!r} passes the filters."

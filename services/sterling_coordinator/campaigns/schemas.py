@@ -37,6 +37,8 @@ class SourceEntry(Schema):
 
 
 class Day(fields.Date):
+    default_error_messages = {"invalid": "Write the day as YYYY-MM-DD."}
+
     def _deserialize(self, *args: Any, **options: Any) -> Any:
         return super()._deserialize(*args, **options).isoformat()
 

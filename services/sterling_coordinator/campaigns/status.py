@@ -31,7 +31,7 @@ def describe(conn: Connection, campaign: Campaign) -> dict[str, Any]:
         "codebook": [asdict(label) for label in campaign.labels],
         "counts": {label.name: counts[label.id] for label in campaign.labels},
         "message": _message(conn, campaign, spend, sum(map(bool, counts.values()))),
-        "helping": stopping.verdict(training.history(trained)),
+        "helping": stopping.verdict(training.history(trained), campaign.phase == "labelling"),
         "warning": next(filter(None, (jobs.warning(conn, job) for job in unstaffed)), None),
         "error": campaign.error,
         "stop_reason": campaign.progress.stop_reason,

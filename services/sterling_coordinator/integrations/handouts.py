@@ -1,13 +1,17 @@
 """Posts that go out as a file, to be labelled in another tool, and the answers that come back."""
 
+import codecs
+import re
 import time
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import orjson
 
+from sterling.core.campaign import fold
 from sterling.core.errors import Conflict, Invalid, Unavailable
-from sterling.store import campaigns, handouts, jobs, selection, uploads
+from sterling.store import campaigns, handouts, jobs, queue, selection, uploads
 from sterling.store.db import Row
 from sterling_coordinator.campaigns.advance import changing
 from sterling_coordinator.context import Context
@@ -21,6 +25,7 @@ from sterling_coordinator.results.table import Table
 
 Json = dict[str, Any]
 KINDS = ("xlsx", "csv", "label-studio")
+NONE = "none"  # in a cell: none of the labels applies. An empty cell is no answer.
 PICKING_SECONDS = 30
 READING_SECONDS = 120
 
@@ -39,20 +44,29 @@ def hand_out(ctx: Context, name: str, user: Row, count: int, days: float, format
             break
         time.sleep(0.2)
     if not items:
-        raise Conflict(f"The campaign has no post to hand out just now: it is {campaign.state}.")
+        with ctx.db.read() as conn:
+            reserved = queue.spend(conn, campaign).reserved
+        reason = f"{reserved} are with annotators or in earlier files" if reserved else f"it is {campaign.state}"
+        raise Conflict(f"The campaign has no post to hand out just now: {reason}.")
     notes = [f"{len(items)} posts are reserved for {days:g} days."]
     if format == "label-studio":
         tasks = orjson.dumps(label_studio.tasks(ctx, campaign, items), option=orjson.OPT_INDENT_2)
         return File(f"{name}-tasks.json", "application/json", iter([tasks]), notes)
-    choices = ("one or more, joined by |, of: " if campaign.options.multi_label else "") + ", ".join(
-        campaign.label_names
-    )
+    choices = ", ".join(campaign.label_names)
+    if campaign.options.multi_label:
+        choices = f"{NONE}, or one or more, joined by |, of: {choices}"
     columns = [[item["post_id"] for item in items], [item["text"] for item in items], [None] * len(items)]
     table = Table(dict.fromkeys(("id", "text", "label", "choices"), "text"), [[*columns, [choices] * len(items)]])
-    return File(f"{name}-round.{format}", FORMATS[format].MEDIA_TYPE, FORMATS[format].write(table), notes)
+    mark = [codecs.BOM_UTF8] * (format == "csv")  # without it, Excel takes the file for a code page
+    return File(f"{name}-round.{format}", FORMATS[format].MEDIA_TYPE, chain(mark, FORMATS[format].write(table)), notes)
 
 
-def take_back(ctx: Context, name: str, user: Row, file: uploads.Incoming) -> Json:
+def recall(ctx: Context, name: str) -> Json:
+    with changing(ctx, name) as (conn, campaign):
+        return {"recalled": handouts.recall(conn, campaign)}
+
+
+def take_back(ctx: Context, name: str, user: Row, file: uploads.Incoming, replace: bool) -> Json:
     """Store the answers in a filled-in handout, all or none. Rows without a label stay reserved."""
     with ctx.db.read() as conn:
         campaigns.get(conn, name)
@@ -67,26 +81,42 @@ def take_back(ctx: Context, name: str, user: Row, file: uploads.Incoming) -> Jso
     if account["set_aside"] or not rows:
         problem = account["problems"][0] if account["set_aside"] else None
         raise Invalid(f"Line {problem['line']}: {problem['reason']}" if problem else "No row of the file has a label.")
-    return answer(ctx, name, user, rows) | {"unlabelled": account["stored"] - len(rows)}
+    return answer(ctx, name, user, rows, replace=replace) | {"unlabelled": account["stored"] - len(rows)}
 
 
-def answer(ctx: Context, name: str, user: Row, rows: Sequence[tuple[str | None, str, list[str]]]) -> Json:
-    """Store each (id, text, labels). Text is matched first, since a spreadsheet may have rounded or replaced the id."""
+def answer(ctx: Context, name: str, user: Row, rows: Sequence[tuple[str, str, list[str]]], *, replace: bool) -> Json:
+    """Store each (id, text, labels). Only with `replace` may one differ from the user's earlier answer."""
+    with ctx.db.read() as conn:
+        campaign = campaigns.get(conn, name)
+        post_ids = _recognised(handouts.handed(conn, campaign), rows)
+        earlier = answering.find(conn, campaign, user, post_ids)
+    annotations, spare_word = [], campaign.options.multi_label and NONE not in map(fold, campaign.label_names)
+    for post, (_, _, labels) in zip(earlier, rows, strict=True):
+        labels = [] if spare_word and [*map(fold, labels)] == [NONE] else labels
+        try:
+            ids = campaign.ids_of(labels)
+        except Invalid as error:
+            raise Invalid(f"Post {post.post_id}: {error}") from None
+        if not replace and post.labels is not None and campaign.resolve(post.labels) != ids:
+            before = ", ".join(campaign.names_of(post.labels)) or NONE
+            raise Conflict(f"Post {post.post_id} already has your answer {before!r}. To change answers, use `replace`.")
+        annotations.append({"post_id": post.post_id, "labels": labels})
+    return answering.annotate(ctx, name, user, annotations)
+
+
+def _recognised(handed: Sequence[Row], rows: Sequence[tuple[str, str, list[str]]]) -> list[str]:
+    """A spreadsheet may round an id, or lose a text's emoji and accents, so either one can identify the post."""
+
+    def plain(text: str) -> str:
+        return re.sub("[^0-9A-Za-z]", "", text)
 
     def wording(text: str) -> str:
         return " ".join(text.lstrip("'").split())
 
-    with ctx.db.read() as conn:
-        campaign = campaigns.get(conn, name)
-        handed = {post.post_id: wording(post.text) for post in handouts.handed(conn, campaign)}
-    by_text, annotations = {text: post_id for post_id, text in handed.items()}, []
-    for given_id, text, labels in rows:
-        post_id = given_id if handed.get(given_id) == wording(text) else by_text.get(wording(text))
-        if post_id is None:
-            raise Invalid(f"Post {given_id} is not one that this campaign handed out, or its text was changed.")
-        try:
-            campaign.ids_of(labels)
-        except Invalid as error:
-            raise Invalid(f"Post {post_id}: {error}") from None
-        annotations.append({"post_id": post_id, "labels": labels})
-    return answering.annotate(ctx, name, user, annotations)
+    by_id, by_text = {p.post_id: plain(p.text) for p in handed}, {wording(p.text): p.post_id for p in handed}
+    found = []
+    for given_id, text, _ in rows:
+        if not (post_id := by_text.get(wording(text)) or (given_id if by_id.get(given_id) == plain(text) else None)):
+            raise Invalid(f"Post {given_id} ({text[:40]!r}) was not handed out, or its text was changed.")
+        found.append(post_id)
+    return found

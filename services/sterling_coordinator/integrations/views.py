@@ -27,6 +27,14 @@ class Handout(Schema):
     format = fields.String(load_default="xlsx", validate=validate.OneOf(handouts.KINDS))
 
 
+class Recalled(Schema):
+    recalled = fields.Integer(required=True)
+
+
+class Returning(Schema):
+    replace = fields.Boolean(load_default=False, metadata={"description": "Let the file change earlier answers."})
+
+
 class Returned(Receipt):
     unlabelled = fields.Integer()
 
@@ -96,12 +104,20 @@ def hand_out(body: Json, name: str) -> Response:
     return attachment(handouts.hand_out(context(), name, current_user(), **body))
 
 
+@routes.delete("/campaigns/<name>/handouts")
+@routes.response(200, Recalled)
+def recall(name: str) -> Json:
+    """Free the posts that are out in files"""
+    return handouts.recall(context(), name)
+
+
 @routes.post("/campaigns/<name>/returns")
 @routes.arguments(File, location="files")
+@routes.arguments(Returning, location="form")
 @routes.response(200, Returned)
-def take_back(files: Json, name: str) -> Json:
+def take_back(files: Json, form: Json, name: str) -> Json:
     """Store the answers in a filled-in spreadsheet or a Label Studio export"""
-    return handouts.take_back(context(), name, current_user(), incoming(files["file"]))
+    return handouts.take_back(context(), name, current_user(), incoming(files["file"]), form["replace"])
 
 
 @routes.get(f"{BACKEND}/health")
@@ -147,5 +163,5 @@ def webhook(event: Json, name: str) -> Json:
     ):
         form, data = label_studio.read_form(campaign, event["project"]["label_config"]), event["task"]["data"]
         row = str(data.get("id")), str(data.get(form.field, "")), label_studio.chosen(form, event["annotation"])
-        handouts.answer(context(), name, current_user(), [row])
+        handouts.answer(context(), name, current_user(), [row], replace=True)
     return {"status": "ok"}

@@ -63,6 +63,8 @@ def export(ctx: Context, name: str, wanted: Wanted) -> File:
             pages = Pages(frozen, wanted.origin, wanted.min_confidence, kept)
             table = (_mentions if wanted.form == "mentions" else _posts)(pages, wanted.form)
             notes = _notes(frozen, kept) if wanted.origin != "gold" else []
+    if wanted.format == "csv":
+        notes.append("In CSV, text that starts with = + - or @ has a ' in front. The other formats leave it as it is.")
     chunks = FORMATS[wanted.format].write(table)
     first = next(chunks, b"")
     return File(

@@ -1,5 +1,6 @@
 """HTTP, errors and waiting for jobs: what every part of the client shares."""
 
+import json
 import os
 import time
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 from sterling.client.progress import following, progress_bar
-from sterling.core.errors import Invalid, SterlingError, Unavailable
+from sterling.core.errors import Invalid, SterlingError, Unauthorized, Unavailable
 
 if TYPE_CHECKING:
     import httpx
@@ -21,6 +22,10 @@ _ERRORS = {error.code: error for error in SterlingError.__subclasses__()}
 def route(*parts: object) -> str:
     """A path in which no name can act as a separator."""
     return "".join(f"/{quote(str(part), safe='')}" for part in parts)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 class BaseClient:
@@ -50,6 +55,8 @@ class BaseClient:
 
         if "params" in options:
             options["params"] = {name: value for name, value in options["params"].items() if value is not None}
+        if options.get("json"):  # as from a data frame: NumPy's numbers, and dates
+            options["json"] = json.loads(json.dumps(options["json"], default=_plain))
         try:
             with self._http.stream(method, f"{self.url}/api/v1{path}", **options) as response:
                 if not response.is_success:
@@ -60,6 +67,8 @@ class BaseClient:
             raise Unavailable(f"Cannot reach Sterling at {self.url} ({error}). Is it running?") from error
 
     def _error(self, response: "httpx.Response") -> SterlingError:
+        if response.status_code == 401:
+            return Unauthorized(f"The token is wrong or revoked. Check STERLING_TOKEN, and that {self.url} issued it.")
         try:
             error = response.json()["error"]
             return _ERRORS.get(error["code"], SterlingError)(error["message"])

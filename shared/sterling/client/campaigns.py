@@ -18,6 +18,7 @@ class CampaignsClient(PoolsClient):
         `gold`, `dev` and `test` are files. Each of `sources` is a file, or a dict with `file`, `mapping` and `balance`.
         `reading` says how to read those files, as in `import_files`. The reply's `notes` name rows that were not used.
         """
+        labels = labels.split(",") if isinstance(labels, str) else labels
         body = {"name": name, "pool": pool, "labels": list(labels), "budget": budget, **options}
         reading, notes = body.pop("reading", {}), []
 
@@ -80,6 +81,7 @@ class CampaignsClient(PoolsClient):
         return self._call("POST", name, "annotations", json={"annotations": annotations})
 
     def predict(self, name: str, texts: Sequence[str]) -> list[Json]:
+        texts = [texts] if isinstance(texts, str) else list(texts)
         batches = (list(texts[start : start + 1000]) for start in range(0, len(texts), 1000))
         return [
             row

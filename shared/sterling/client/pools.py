@@ -113,7 +113,10 @@ def _content(file: Any, stack: ExitStack) -> tuple[str, IO[bytes]]:
     if not hasattr(file, "columns"):
         return Path(file).absolute().name, _open(Path(file), stack)
     packed = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    (file.write_parquet if hasattr(file, "write_parquet") else file.to_parquet)(packed)
+    try:
+        (file.write_parquet if hasattr(file, "write_parquet") else file.to_parquet)(packed)
+    except (TypeError, ValueError) as error:
+        raise Invalid(f"Each column of a data frame must hold one type, so convert it: {error.args[-1]}") from error
     packed.seek(0)
     return "frame.parquet", packed
 

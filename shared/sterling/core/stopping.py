@@ -48,7 +48,7 @@ def reason_to_stop(options: Options, points: Sequence[Point]) -> str | None:
     return None
 
 
-def verdict(points: Sequence[Point]) -> str:
+def verdict(points: Sequence[Point], labelling: bool = True) -> str:
     if (gain := _gain(points)) is not None:
         state = "are still helping" if gain >= MIN_GAIN else "have stopped helping"
         return f"More labels {state}: the dev score moved by {100 * gain:+.1f} points with the latest ones."
@@ -56,4 +56,6 @@ def verdict(points: Sequence[Point]) -> str:
         if kappa >= SETTLED_KAPPA:
             return f"More labels are unlikely to help much: the last two models mostly agree (kappa {kappa:.2f})."
         return f"More labels are probably still helping: the last two models often differ (kappa {kappa:.2f})."
+    if not labelling:
+        return "Too few models were trained to say whether more labels would help."
     return "It is too early to say whether more labels help: that takes two trained models."

@@ -16,7 +16,13 @@ from sterling.store.tables.pools import pools, posts
 def reserve(conn: Connection, campaign: Campaign, user_id: int, post_ids: Sequence[str], days: float) -> None:
     texts = sa.select(posts.c.text_hash).where(posts.c.pool_id == campaign.pool_id, posts.c.post_id.in_(post_ids))
     mine = leases.c.campaign_id == campaign.id, leases.c.user_id == user_id, leases.c.text_hash.in_(texts)
-    conn.execute(leases.update().where(*mine).values(expires_at=time.time() + days * 86400))
+    conn.execute(leases.update().where(*mine).values(expires_at=time.time() + days * 86400, handout=True))
+
+
+def recall(conn: Connection, campaign: Campaign) -> int:
+    """End every reservation, and count them."""
+    out = leases.c.campaign_id == campaign.id, leases.c.handout, leases.c.expires_at > time.time()
+    return conn.execute(leases.update().where(*out).values(expires_at=0)).rowcount
 
 
 def handed(conn: Connection, campaign: Campaign) -> Sequence[Row]:

@@ -36,7 +36,7 @@ def free(conn: Connection, campaign: Campaign, count: int) -> Sequence[Row]:
 
 def held(conn: Connection, campaign: Campaign, user_id: int) -> Sequence[Row]:
     mine = leases.c.campaign_id == campaign.id, leases.c.user_id == user_id, leases.c.expires_at > time.time()
-    query = _items(campaign).where(items.c.text_hash.in_(sa.select(leases.c.text_hash).where(*mine)))
+    query = _items(campaign).where(items.c.text_hash.in_(sa.select(leases.c.text_hash).where(*mine, ~leases.c.handout)))
     return conn.execute(query.order_by(items.c.rank, items.c.text_hash)).all()
 
 
@@ -76,7 +76,7 @@ def grant(conn: Connection, campaign: Campaign, user_id: int, hashes: Sequence[i
     expires_at = 0 if expired else time.time() + 60 * campaign.options.lease_minutes
     new = insert(conn, leases).values(campaign_id=campaign.id, user_id=user_id, expires_at=expires_at)
     renewing = new.on_conflict_do_update(
-        index_elements=["campaign_id", "text_hash", "user_id"], set_={"expires_at": expires_at}
+        index_elements=["campaign_id", "text_hash", "user_id"], set_={"expires_at": expires_at, "handout": False}
     )
     conn.execute(renewing, [{"text_hash": text_hash} for text_hash in hashes])
     if not expired:
@@ -88,7 +88,7 @@ def end(conn: Connection, campaign: Campaign, user_id: int, *, after: float = 0)
     """Let a person's leases expire in so many seconds at the latest."""
     expires_at = time.time() + after if after else 0
     mine = leases.c.campaign_id == campaign.id, leases.c.user_id == user_id, leases.c.expires_at > expires_at
-    conn.execute(leases.update().where(*mine).values(expires_at=expires_at))
+    conn.execute(leases.update().where(*mine, ~leases.c.handout).values(expires_at=expires_at))
 
 
 def forget(conn: Connection, campaign: Campaign, user_id: int, hashes: Sequence[int]) -> None:

@@ -32,6 +32,7 @@ leases = sa.Table(
     sa.Column("text_hash", Int64, primary_key=True),
     owner_column("user_id", "users", primary_key=True),
     sa.Column("expires_at", sa.Double, nullable=False),
+    sa.Column("handout", sa.Boolean, nullable=False, default=False),  # it is out in a file, not on the user's screen
 )
 
 annotations = sa.Table(
