@@ -18,7 +18,8 @@ EXPERIMENTS = {
     "goemotions": ("goemotions", ["--budget", "2000", "--at", "250,500,1000", *AGAINST_RANDOM]),
     "germeval": ("germeval2018", ["--budget", "1000", "--at", "250,500", *AGAINST_RANDOM]),
     "tweeteval": ("tweeteval_offensive", ["--budget", "1000", "--at", "250,500", *AGAINST_RANDOM]),
-    "germeval-rare": ("germeval2018", ["--budget", "1000", "--at", "250,500", *AGAINST_RANDOM]),
+    "germeval-rare": ("germeval2018", ["--budget", "250"]),
+    "germeval-random-rare": ("germeval2018", ["--budget", "1000", "--at", "250", "--strategy", "random"]),
     "tweeteval-all": ("tweeteval_offensive", ["--budget", "1", "--protocol", "upper-bound"]),
 }
 

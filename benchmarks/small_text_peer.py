@@ -1,6 +1,6 @@
 """small-text on the same task as Sterling, with the same encoder and budget.
 
-    pip install --pre 'small-text[transformers]>=2.0.0.dev4'
+    pip install --pre 'small-text[transformers]>=2.0.0.dev4' datasets
     python benchmarks/small_text_peer.py DATA/tweeteval_offensive [--seed 0] [--learning-rate 2e-5]
 
 It is set up as its introductory notebook is: a class-balanced first sample, `TransformerBasedClassification` with
@@ -16,6 +16,9 @@ from pathlib import Path
 import numpy as np
 import small_text as st
 import torch
+from small_text.integrations.transformers.classifiers.classification import TransformerModelArguments
+from small_text.integrations.transformers.classifiers.factories import TransformerBasedClassificationFactory
+from small_text.integrations.transformers.datasets import TransformersDataset
 from transformers import AutoTokenizer
 
 from sterling.core.cleaning import clean
@@ -44,15 +47,15 @@ def main() -> None:
     names, encoder = sorted(set(answers)), str(fetch(default_encoder(texts)))
     tokenizer = AutoTokenizer.from_pretrained(encoder)
 
-    def dataset(texts: list[str], answers: list[str]) -> st.TransformersDataset:
+    def dataset(texts: list[str], answers: list[str]) -> TransformersDataset:
         y = np.array([names.index(answer) for answer in answers])
-        return st.TransformersDataset.from_arrays(texts, y, tokenizer, np.arange(len(names)), max_length=64)
+        return TransformersDataset.from_arrays(texts, y, tokenizer, np.arange(len(names)), max_length=64)
 
     pool, test = dataset(texts, answers), dataset(test_texts, test_answers)
-    model = st.TransformerModelArguments(encoder, train_batch_size=32, predict_batch_size=32, show_progress_bar=False)
+    model = TransformerModelArguments(encoder, train_batch_size=32, predict_batch_size=32, show_progress_bar=False)
     settings = {"class_weight": "balanced", "lr": args.learning_rate, "num_epochs": args.epochs, "device": "cpu"}
     learner = st.PoolBasedActiveLearner(
-        st.TransformerBasedClassificationFactory(model, len(names), settings),
+        TransformerBasedClassificationFactory(model, len(names), settings),
         st.SubsamplingQueryStrategy(st.PredictionEntropy(), subsample_size=4096),
         pool,
     )

@@ -86,6 +86,5 @@ def default_encoder(texts: list[str]) -> str:
 
 
 def adapts_by_default(encoder: str, pool_size: int) -> bool:
-    """Whether masked-language-model adaptation is worth its time; docs/learning.md has the measurements."""
-    architectures = read_config(fetch(encoder)).get("architectures") or []
-    return device() == "cuda" and pool_size >= 10_000 and any(name.endswith("MaskedLM") for name in architectures)
+    """Whether adaptation is worth its time. So far it has measured better for no encoder: see docs/learning.md."""
+    return False
