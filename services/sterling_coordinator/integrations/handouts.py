@@ -26,7 +26,7 @@ from sterling_coordinator.results.table import Table
 Json = dict[str, Any]
 KINDS = ("xlsx", "csv", "label-studio")
 NONE = "none"  # in a cell: none of the labels applies. An empty cell is no answer.
-PICKING_SECONDS = 30
+PICKING_SECONDS = 5  # without a new post for this long, the file goes out with those that it has
 READING_SECONDS = 120
 
 
@@ -37,6 +37,7 @@ def hand_out(ctx: Context, name: str, user: Row, count: int, days: float, format
     while True:  # the queue holds about a hundred posts, and is filled again within seconds
         new = assigning.assign(ctx, name, user, count - len(items))["items"]
         items += new
+        deadline = time.monotonic() + PICKING_SECONDS if new else deadline
         with changing(ctx, name) as (conn, campaign):
             handouts.reserve(conn, campaign, user.id, [item["post_id"] for item in new], days)
             more = campaign.state == "labelling" and not campaign.piloting and assigning.room(conn, campaign)
