@@ -58,13 +58,18 @@ def main(data, posts):
         answer(client, until(lambda: client.assignments(NAME, 10)))
         print(f"first posts after creating the campaign: {time.perf_counter() - began:.2f} s")
 
+        until(lambda: client.rounds(NAME)[-1]["learner"] != "none")
         while answer(client, until(lambda: client.assignments(NAME, 20)))["budget"]["spent"] < 250:
             pass
         until(lambda: running("train"))
         waits = []
         while running("train") and len(waits) < 10:
             items = until(lambda: not running("pick") and client.assignments(NAME, 1))
-            waits.append(timed(lambda items=items: answer(client, items) and until(lambda: not running("pick")))[1])
+            began = time.perf_counter()
+            answer(client, items)
+            assert running("pick")
+            until(lambda: not running("pick"))
+            waits.append(time.perf_counter() - began)
         print(f"answer to new picks, during training: at most {max(waits):.2f} s ({len(waits)} tries)")
 
         def annotator(number):
