@@ -3,7 +3,7 @@
     pip install --pre 'small-text[transformers]>=2.0.0.dev4' datasets
     python benchmarks/small_text_peer.py DATA/tweeteval_offensive [--seed 0] [--learning-rate 2e-5]
 
-It is set up as its introductory notebook is: a class-balanced first sample, `TransformerBasedClassification` with
+It gets a class-balanced first sample, `TransformerBasedClassification` with
 balanced class weights and batches of 32, and `PredictionEntropy`. It retrains from scratch for every query, so to
 finish on a CPU it queries at the reported sizes only, from a subsample of the pool, in bfloat16.
 """
