@@ -164,6 +164,7 @@ def test_two_annotators_at_once_and_an_admin_who_settles(admin, name, campaign, 
         bos.append(shown(bo))
         bo.get_by_role("button", name="civil").tap()
         saved(ann), saved(bo)
+        bo.wait_for_timeout(350)  # any quicker, and the next tap counts as half of a double tap
     both = set(anns) & set(bos)
     assert len(set(anns)) == len(set(bos)) == 14 and 1 <= len(both) <= (28 - len(both)) / 4
     assert admin.status(name)["budget"]["spent"] == 28
