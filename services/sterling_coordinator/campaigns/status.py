@@ -15,11 +15,12 @@ from sterling_coordinator.campaigns import training
 
 def describe(conn: Connection, campaign: Campaign) -> dict[str, Any]:
     spend, trained = queue.spend(conn, campaign), models.current(conn, campaign)
-    running = [job_views.describe(conn, job) for job in jobs.of_campaign(conn, campaign.id) if job.state in jobs.ACTIVE]
+    its_jobs = jobs.of_campaign(conn, campaign.id)
+    running = [job_views.describe(conn, job) for job in its_jobs if job.state in jobs.ACTIVE]
     counts, last_round = gold.class_counts(conn, campaign), queue.latest_round(conn, campaign)
     encoder, scoring = campaign.progress.encoder or {}, campaign.progress.scoring or {}
     staffed = jobs.staffed_queues(conn)
-    unstaffed = [job for job in jobs.of_campaign(conn, campaign.id) if job.queue not in staffed]
+    unstaffed = [job for job in its_jobs if job.queue not in staffed]
     return {
         "name": campaign.name,
         "pool": campaign.pool,

@@ -5,8 +5,6 @@ from typing import Any
 from flask import Response
 from marshmallow import EXCLUDE, Schema, fields, validate
 
-from sterling.core.campaign import Campaign
-from sterling.store import campaigns
 from sterling_coordinator.api import Text, blueprint
 from sterling_coordinator.auth import current_user, token_as_password
 from sterling_coordinator.context import context
@@ -15,6 +13,7 @@ from sterling_coordinator.labelling.schemas import Receipt
 from sterling_coordinator.pools.schemas import File
 from sterling_coordinator.pools.views import incoming
 from sterling_coordinator.results.views import attachment
+from sterling_coordinator.web.frame import campaign_named
 
 routes = blueprint("integrations", "Labelling in a spreadsheet or in Label Studio")
 Json = dict[str, Any]
@@ -91,11 +90,6 @@ class Reply(Schema):
     label_config = fields.String()
 
 
-def _campaign(name: str) -> Campaign:
-    with context().db.read() as conn:
-        return campaigns.get(conn, name)
-
-
 @routes.post("/campaigns/<name>/handouts")
 @routes.arguments(Handout, required=False)
 @routes.response(200, {"type": "string", "format": "binary"}, content_type="*/*")
@@ -125,7 +119,7 @@ def take_back(files: Json, form: Json, name: str) -> Json:
 @token_as_password
 def health(name: str) -> Json:
     """Label Studio: check the connection, and get a labelling configuration that fits"""
-    return {"status": "UP", "label_config": label_studio.configuration(_campaign(name))}
+    return {"status": "UP", "label_config": label_studio.configuration(campaign_named(name))}
 
 
 @routes.post(f"{BACKEND}/setup")
@@ -134,7 +128,7 @@ def health(name: str) -> Json:
 @token_as_password
 def setup(body: Json, name: str) -> Json:
     """Label Studio: check that a project has the campaign's labels"""
-    label_studio.read_form(campaign := _campaign(name), body["schema"])
+    label_studio.read_form(campaign := campaign_named(name), body["schema"])
     return {"model_version": label_studio.version(campaign)}
 
 
@@ -144,7 +138,7 @@ def setup(body: Json, name: str) -> Json:
 @token_as_password
 def predict(body: Json, name: str) -> Json:
     """Label Studio: predict tasks"""
-    form = label_studio.read_form(campaign := _campaign(name), body["label_config"])
+    form = label_studio.read_form(campaign := campaign_named(name), body["label_config"])
     texts = [str(task["data"].get(form.field, "")) for task in body["tasks"]]
     return {"results": label_studio.predictions(context(), campaign, form, texts)}
 
@@ -155,7 +149,7 @@ def predict(body: Json, name: str) -> Json:
 @token_as_password
 def webhook(event: Json, name: str) -> Json:
     """Label Studio: take an annotation as a gold label"""
-    campaign, complete = _campaign(name), {"project", "task", "annotation"} <= event.keys()
+    campaign, complete = campaign_named(name), {"project", "task", "annotation"} <= event.keys()
     if (
         complete
         and event["action"] in ("ANNOTATION_CREATED", "ANNOTATION_UPDATED")
