@@ -23,7 +23,7 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def until(condition, seconds=60, ignoring=()):
+def until(condition, seconds=120, ignoring=()):
     """The first true value of `condition()`. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:

@@ -4,39 +4,14 @@ import dataclasses
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any
 
 import click
 
 from sterling.core.options import PRESETS, Options
+from sterling_cli import common
 from sterling_cli.common import FILE
-from sterling_cli.pools import reading_options
-
-
-class Several(click.ParamType[Any]):
-    """Values separated by commas."""
-
-    def __init__(self, each: Any = click.STRING) -> None:
-        self.each, self.name = each, f"{each.name},..."
-
-    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
-        return f"{self.each.get_metavar(param, ctx) or self.each.name.upper()},..."
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        parts = filter(None, map(str.strip, value.split(","))) if isinstance(value, str) else value
-        return [self.each.convert(part, param, ctx) for part in parts]
-
-
-def _option(field: dataclasses.Field[Any]) -> Callable[[Any], Any]:
-    rules, kind = field.metadata, (get_args(field.type) or [field.type])[0]
-    flag, text = f"--{field.name.replace('_', '-')}", rules["help"]
-    if kind is bool:
-        return click.option(flag, is_flag=True, default=None, help=text)
-    each = FILE if rules.get("file") else click.Choice(rules["choices"]) if "choices" in rules else kind
-    several, default = get_origin(field.type) is tuple, field.default
-    if default not in (None, ()):
-        text += f"  [default: {','.join(default) if several else default}]"  # type: ignore[arg-type]
-    return click.option(flag, type=Several(click.types.convert_type(each)) if several else each, help=text)
+from sterling_cli.options import Several, option_for, reading_options
 
 
 def campaign_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -48,7 +23,7 @@ def campaign_options(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--source-map", multiple=True, metavar="OLD=NEW,...", help="For all sources, or one for each."),
         click.option("--source-balance", type=balance, multiple=True, help="For all sources, or one for each."),
         click.option("--preset", type=click.Choice(PRESETS), help="A paper's settings. Other options override them."),
-        *(_option(field) for field in dataclasses.fields(Options) if field.name != "sources"),
+        *(option_for(field) for field in dataclasses.fields(Options) if field.name != "sources"),
     ]
     for option in reversed(options):
         command = option(command)
@@ -57,7 +32,7 @@ def campaign_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def request_body(names: list[str], values: dict[str, Any]) -> dict[str, Any]:
     """What the command line gave, as arguments for `Client.create_campaign`."""
-    given = {name: value for name, value in values.items() if value not in (None, ())}
+    given = common.given(values)
     labels = _codebook(names, given.pop("codebook", None), given.pop("keywords", ()))
     sources = _sources(given.pop("source", ()), given.pop("source_map", ("",)), given.pop("source_balance", ("none",)))
     for role in ("model", "student"):

@@ -4,8 +4,10 @@ from typing import Any
 
 import click
 
-from sterling_cli.campaign_options import Several, campaign_options, request_body
-from sterling_cli.common import connect, prints, table
+from sterling import Client
+from sterling_cli.campaign_options import campaign_options, request_body
+from sterling_cli.common import prints, table
+from sterling_cli.options import Several
 
 Json = dict[str, Any]
 
@@ -52,16 +54,14 @@ def campaign() -> None:
 @prints(show_status)
 def create(name: str, pool: str, labels: list[str], budget: int, **options: Any) -> Json:
     """Start a campaign."""
-    with connect() as client:
-        return client.create_campaign(name, pool, budget=budget, **request_body(labels, options))
+    return Client().create_campaign(name, pool, budget=budget, **request_body(labels, options))
 
 
 @campaign.command("list", epilog="Example: sterling campaign list")
 @prints(show_list)
 def every() -> list[Json]:
     """List the campaigns."""
-    with connect() as client:
-        return client.campaigns()
+    return Client().campaigns()
 
 
 @campaign.command(epilog="Example: sterling campaign status abuse")
@@ -69,8 +69,7 @@ def every() -> list[Json]:
 @prints(show_status)
 def status(name: str) -> Json:
     """Show where a campaign stands, and whether more labels still help."""
-    with connect() as client:
-        return client.status(name)
+    return Client().status(name)
 
 
 @campaign.command(epilog="Example: sterling campaign rounds abuse")
@@ -78,8 +77,7 @@ def status(name: str) -> Json:
 @prints(show_rounds)
 def rounds(name: str) -> list[Json]:
     """List a campaign's rounds."""
-    with connect() as client:
-        return client.rounds(name)
+    return Client().rounds(name)
 
 
 @campaign.command(epilog="Example: sterling campaign finish abuse")
@@ -88,9 +86,9 @@ def rounds(name: str) -> list[Json]:
 @prints(show_status)
 def finish(name: str, wait: bool) -> Json:
     """End the labelling early and train the final model. During the audit, end that."""
-    with connect() as client:
-        finishing = client.finish(name)
-        return client.wait_for_model(name) if wait else finishing
+    client = Client()
+    finishing = client.finish(name)
+    return client.wait_for_model(name) if wait else finishing
 
 
 @campaign.command(epilog="Example: sterling campaign pause abuse")
@@ -98,8 +96,7 @@ def finish(name: str, wait: bool) -> Json:
 @prints(show_status)
 def pause(name: str) -> Json:
     """Stop handing out posts."""
-    with connect() as client:
-        return client.pause(name)
+    return Client().pause(name)
 
 
 @campaign.command(epilog="Example: sterling campaign resume abuse")
@@ -107,8 +104,7 @@ def pause(name: str) -> Json:
 @prints(show_status)
 def resume(name: str) -> Json:
     """Go on after a pause, or try again after a failure."""
-    with connect() as client:
-        return client.resume(name)
+    return Client().resume(name)
 
 
 @campaign.command(epilog="Example: sterling campaign budget abuse 2000")
@@ -117,8 +113,7 @@ def resume(name: str) -> Json:
 @prints(show_status)
 def budget(name: str, total: int) -> Json:
     """Change the budget to a new total."""
-    with connect() as client:
-        return client.set_budget(name, total)
+    return Client().set_budget(name, total)
 
 
 @campaign.command(epilog="Example: sterling campaign reopen abuse --budget 2500")
@@ -127,8 +122,7 @@ def budget(name: str, total: int) -> Json:
 @prints(show_status)
 def reopen(name: str, budget: int | None) -> Json:
     """Label on after the end. The new model will need a new audit."""
-    with connect() as client:
-        return client.reopen(name, budget)
+    return Client().reopen(name, budget)
 
 
 @campaign.command(epilog="Example: sterling campaign delete abuse --confirm abuse")
@@ -137,8 +131,7 @@ def reopen(name: str, budget: int | None) -> Json:
 @prints(lambda result: click.echo(f"Deleted {result['deleted']}."))
 def delete(name: str, confirm: str | None) -> Json:
     """Delete a campaign with its answers and models."""
-    with connect() as client:
-        client.delete_campaign(name, confirm)
+    Client().delete_campaign(name, confirm)
     return {"deleted": name}
 
 

@@ -1,4 +1,4 @@
-"""What every command shares: `--json`, a client that shows progress, and tables."""
+"""What every command shares: `--json`, and printing."""
 
 import functools
 import json
@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import click
-
-from sterling import Client
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -31,12 +29,21 @@ def prints(show: Callable[[Any], None]) -> Callable[[Callable[..., Any]], Callab
     return decorate
 
 
-connect = Client
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value not in (None, ())}
+
+
+def _harmless(text: object) -> str:
+    return "".join(c if c.isprintable() else " " for c in str(text))
+
+
+def say(text: str, *, err: bool = False) -> None:
+    """Print a line that quotes a user's file, without the characters that could steer a terminal."""
+    click.echo(_harmless(text), err=err)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print aligned columns. Characters that could steer a terminal are replaced."""
-    lines = [["".join(c if c.isprintable() else " " for c in str(cell)) for cell in row] for row in (header, *rows)]
+    lines = [list(map(_harmless, row)) for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         click.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from sterling_cli.common import FILE, connect, prints
+from sterling import Client
+from sterling_cli.common import FILE, prints
 
 Json = dict[str, Any]
 
@@ -23,8 +24,7 @@ def rounds() -> None:
 @prints(lambda result: click.echo(f"Wrote {result['file']}. {' '.join(result['notes'])}"))
 def out(campaign: str, file: Path, count: int, days: float) -> Json:
     """Write the next posts to a spreadsheet (.xlsx, .csv) or to Label Studio tasks (.json)."""
-    with connect() as client:
-        return client.hand_out(campaign, file, count, days)
+    return Client().hand_out(campaign, file, count, days)
 
 
 def _show_receipt(receipt: Json) -> None:
@@ -40,8 +40,7 @@ def _show_receipt(receipt: Json) -> None:
 @prints(_show_receipt)
 def take_back(campaign: str, file: Path, replace: bool) -> Json:
     """Store the answers in a filled-in spreadsheet or a Label Studio export."""
-    with connect() as client:
-        return client.take_back(campaign, file, replace=replace)
+    return Client().take_back(campaign, file, replace=replace)
 
 
 @rounds.command(epilog="Example: sterling round recall abuse")
@@ -49,8 +48,7 @@ def take_back(campaign: str, file: Path, replace: bool) -> Json:
 @prints(lambda result: click.echo(f"{result['recalled']} posts can be handed out again."))
 def recall(campaign: str) -> Json:
     """Free the posts that are out in files, as when one is lost."""
-    with connect() as client:
-        return client.recall(campaign)
+    return Client().recall(campaign)
 
 
 @rounds.command(epilog="Example: sterling round config abuse")
@@ -58,8 +56,7 @@ def recall(campaign: str) -> Json:
 @prints(lambda result: click.echo(result["label_config"]))
 def config(campaign: str) -> Json:
     """Print a Label Studio labelling configuration with the campaign's labels."""
-    with connect() as client:
-        return {"label_config": client.label_studio_config(campaign)}
+    return {"label_config": Client().label_studio_config(campaign)}
 
 
 COMMANDS = [rounds]

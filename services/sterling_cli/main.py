@@ -5,7 +5,7 @@ import sys
 import click
 
 from sterling.core.errors import SterlingError
-from sterling_cli import campaigns, demo, handouts, operate, pools, results, serve, teams
+from sterling_cli import campaigns, demo, handouts, labels, operate, people, pools, results, serve, teams
 from sterling_cli.simulation.command import simulate
 
 
@@ -16,7 +16,9 @@ from sterling_cli.simulation.command import simulate
         *operate.COMMANDS,
         *pools.COMMANDS,
         *campaigns.COMMANDS,
+        *people.COMMANDS,
         *teams.COMMANDS,
+        *labels.COMMANDS,
         *handouts.COMMANDS,
         *results.COMMANDS,
         simulate,

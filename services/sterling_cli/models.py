@@ -6,11 +6,13 @@ from pathlib import Path
 
 import click
 
+from sterling import Client
 from sterling.client.base import Json
 from sterling.client.progress import progress_bar
 from sterling.core.errors import Invalid
-from sterling_cli.common import connect, prints
-from sterling_cli.pools import ROLES, reading_options, say
+from sterling.core.reading import Reading
+from sterling_cli.common import prints, say
+from sterling_cli.options import reading_options
 
 BATCH = 1024
 
@@ -26,8 +28,7 @@ def model() -> None:
 @prints(lambda result: click.echo(f"Wrote the model to {result['folder']}. Its README.md says how to use it."))
 def download(name: str, folder: Path) -> Json:
     """Save the frozen model: transformers weights, ONNX, cleaning rules and a model card."""
-    with connect() as client:
-        return client.download_model(name, folder)
+    return Client().download_model(name, folder)
 
 
 @click.command(epilog="Example: sterling predict ./model posts.csv > labelled.jsonl")
@@ -35,21 +36,21 @@ def download(name: str, folder: Path) -> Json:
 @click.argument("file", type=click.Path(exists=True, path_type=Path))
 @reading_options
 @click.option("--json", "as_json", is_flag=True, expose_value=False, help="The output is always JSON Lines.")
-def predict(folder: Path, file: Path, date_order: str | None, encoding: str | None, **named: str | None) -> None:
+def predict(folder: Path, file: Path, **reading: str | None) -> None:
     """Label a file with a downloaded model, one JSON line per post. It needs no server."""
     from sterling.core.cleaning import clean
+    from sterling.core.names import Names
     from sterling_inference.runtime import Model
     from sterling_inference.server import describe
     from sterling_ingest.items import Post, SetAside
-    from sterling_ingest.reading import Options, Reader
+    from sterling_ingest.reading import Reader
 
     for part in ("cleaning.json", "onnx/model.json", "onnx/tokenizer.json", "onnx/fp32.onnx"):
         if not (folder / part).is_file():
             raise Invalid(f"{folder} is not a model from `sterling model download`: it has no {part}.")
-    preset = json.loads((folder / "cleaning.json").read_text(encoding="utf-8"))["preset"]
-    # Dates play no part in scoring, so an unclear order of day and month is no reason to refuse a file.
-    columns = {role: name for role in ROLES if (name := named[f"{role}_column"])}
-    items = iter(Reader(file, Options(columns, date_order or "dmy", encoding)))
+    cleaning = json.loads((folder / "cleaning.json").read_bytes())
+    names = Names(cleaning.get("names", {}))
+    items = iter(Reader(file, Reading.of(reading, any_dates=True)))
     classifier, done = None, 0
     with progress_bar() as draw:
         while batch := list(islice(items, BATCH)):
@@ -57,7 +58,7 @@ def predict(folder: Path, file: Path, date_order: str | None, encoding: str | No
                 say(f"Set aside: {item.file}, line {item.line}: {item.reason}", err=True)
             if not (posts := [item for item in batch if isinstance(item, Post)]):
                 continue
-            texts = [clean(post.text, preset) for post in posts]
+            texts = [clean(post.text, cleaning["preset"], names) for post in posts]
             # Checking a faster form costs two passes over the sample, which only a long file wins back.
             classifier = classifier or Model(folder / "onnx", texts[:512] if len(batch) == BATCH else None)
             found = describe(classifier.run(texts), classifier.labels, classifier.multi_label)

@@ -3,19 +3,19 @@
 import json
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from sterling import Client
+from sterling.core.reading import Reading
 from sterling_cli.collectors import collect
-from sterling_cli.common import connect, prints, table
+from sterling_cli.common import prints, say, table
+from sterling_cli.options import reading_options
 
 Json = dict[str, Any]
 SOURCE = click.Path(exists=True, path_type=Path)
-ROLES = ("text", "id", "date", "author", "label")
-_DATE_ORDER = click.option("--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024.")
 _ROSTER = click.option("--roster", type=SOURCE, help="The politicians: names, handles, parties, any other columns.")
 _FATES = {
     "duplicates": "already there",
@@ -24,20 +24,6 @@ _FATES = {
     "deletions": "deletion notices",
     "not_posts": "not posts",
 }
-
-
-def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options that say how to read a file, for when it cannot be told from its content."""
-    command = click.option("--encoding", help="The file's encoding. Default: detected.")(_DATE_ORDER(command))
-    for role in reversed(ROLES):
-        text = f"The {role} column's name, or its number if there is no header. Default: by its usual names."
-        command = click.option(f"--{role}-column", help=text)(command)
-    return command
-
-
-def say(text: str, *, err: bool = False) -> None:
-    """Print a line that quotes a user's file, without the characters that could steer a terminal."""
-    click.echo("".join(c if c.isprintable() else " " for c in text), err=err)
 
 
 def _show_pool(pool: Json) -> None:
@@ -83,12 +69,12 @@ def _show_import(result: Json) -> None:
 @prints(_show_import)
 def import_(files: tuple[Path, ...], pool: str, roster: Path | None, **reading: str | None) -> Json:
     """Add the posts in files or folders to a pool, or replace its roster. Importing twice adds nothing."""
-    with connect() as client:
-        if files:
-            return client.import_files(files, pool, roster, **reading)
-        if roster is None:
-            raise click.UsageError("Name a file to import, or a --roster.")
-        return client.set_roster(pool, roster, reading["date_order"])
+    client = Client()
+    if files:
+        return client.import_files(files, pool, roster, **reading)
+    if roster is None:
+        raise click.UsageError("Name a file to import, or a --roster.")
+    return client.set_roster(pool, roster, reading["date_order"])
 
 
 @click.command(epilog="Example: sterling inspect tweets.csv --roster mps.csv")
@@ -96,19 +82,18 @@ def import_(files: tuple[Path, ...], pool: str, roster: Path | None, **reading: 
 @_ROSTER
 @reading_options
 @click.option("--json", is_flag=True, expose_value=False, help="The output is JSON Lines with or without this.")
-def inspect(file: Path, roster: Path | None, date_order: str | None, encoding: str | None, **named: str | None) -> None:
+def inspect(file: Path, roster: Path | None, **reading: str | None) -> None:
     """Print each post of a file as it would be stored, one JSON line each. Needs no server.
 
     Rows that would be set aside, and doubtful roster entries, go to standard error.
     """
     from sterling_ingest.inspecting import as_stored
-    from sterling_ingest.reading import Options, Reader
+    from sterling_ingest.reading import Reader
     from sterling_ingest.roster.matching import Matcher
     from sterling_ingest.roster.reading import Roster, read_roster
 
-    people = read_roster(roster, date_order=date_order) if roster else Roster()
-    columns = {role: name for role in ROLES if (name := named[f"{role}_column"])}
-    reader = Reader(file, Options(columns, date_order, encoding))
+    people = read_roster(roster, date_order=reading["date_order"]) if roster else Roster()
+    reader = Reader(file, Reading.of(reading))
     try:
         for row in as_stored(reader, Matcher(people.politicians)):
             if isinstance(row, dict):
@@ -136,8 +121,7 @@ def _show_pools(result: Json) -> None:
 @prints(_show_pools)
 def list_() -> Json:
     """List the pools."""
-    with connect() as client:
-        return {"pools": client.pools()}
+    return {"pools": Client().pools()}
 
 
 @pool.command(epilog="Example: sterling pool show mps")
@@ -145,8 +129,7 @@ def list_() -> Json:
 @prints(_show_pool)
 def show(name: str) -> Json:
     """Count a pool's posts, and its mentions by each method."""
-    with connect() as client:
-        return client.pool(name)
+    return Client().pool(name)
 
 
 def _show_roster(roster: Json) -> None:
@@ -161,8 +144,7 @@ def _show_roster(roster: Json) -> None:
 @prints(_show_roster)
 def show_roster(name: str) -> Json:
     """Show a pool's politicians, the posts that mention each, and the doubtful entries."""
-    with connect() as client:
-        return client.roster(name)
+    return Client().roster(name)
 
 
 @pool.command("set-aside", epilog="Example: sterling pool set-aside mps rejected.csv")
@@ -171,8 +153,7 @@ def show_roster(name: str) -> Json:
 @prints(lambda result: say(f"Wrote {result['file']}."))
 def set_aside(name: str, target: Path) -> Json:
     """Save the rows that imports set aside as CSV, each with its file, line and reason."""
-    with connect() as client:
-        client.download_set_aside(name, target)
+    Client().download_set_aside(name, target)
     return {"file": str(target)}
 
 
@@ -182,8 +163,7 @@ def set_aside(name: str, target: Path) -> Json:
 @prints(lambda result: say(f"Deleted {result['deleted']}."))
 def delete(name: str, confirm: str | None) -> Json:
     """Delete a pool with its posts, roster, collectors and campaigns."""
-    with connect() as client:
-        client.delete_pool(name, confirm)
+    Client().delete_pool(name, confirm)
     return {"deleted": name}
 
 
@@ -194,8 +174,7 @@ def delete(name: str, confirm: str | None) -> Json:
 @prints(lambda result: say(f"{result['erased']:,} posts were erased."))
 def erase(pool: str, posts: tuple[str, ...], authors: tuple[str, ...]) -> Json:
     """Erase posts, or everything by authors, for good. Importing them again does not bring them back."""
-    with connect() as client:
-        return client.erase(pool, posts, authors)
+    return Client().erase(pool, posts, authors)
 
 
 COMMANDS: list[click.Command] = [import_, inspect, pool, erase, collect]

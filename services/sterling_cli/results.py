@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
+from sterling import Client
 from sterling.client.base import Json
-from sterling.core.wording import percent, with_bounds
+from sterling.core.wording import in_points, percent, with_bounds
 from sterling_cli import models
-from sterling_cli.common import connect, prints, table
-from sterling_cli.pools import say
+from sterling_cli.common import prints, say, table
 
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 BY = click.option("--by", multiple=True, help="politician, party, month, or any column. Give two to cross them.")
@@ -35,8 +35,7 @@ def _show_export(result: Json) -> None:
 @prints(_show_export)
 def export(name: str, file: Path, **options: str | None) -> Json:
     """Write a campaign's gold and silver labels to a file."""
-    with connect() as client:
-        return client.export(name, file, **options)
+    return Client().export(name, file, **options)
 
 
 def _show_report(result: Json) -> None:
@@ -49,8 +48,8 @@ def _show_report(result: Json) -> None:
             rows, f"{label} by {' / '.join(result['by'])}" if label else "label", "group" if label else "label"
         )
         for gap in (gap for gap in result["differences"] if gap["label"] == label and result["audited"]):
-            figure = f"{with_bounds(gap['posts'])} among posts" if gap["posts"] else "too little audit"
-            people = f"; {with_bounds(gap['politicians'])} between politicians" if gap["politicians"] else ""
+            figure = f"{in_points(gap['posts'])} among posts" if gap["posts"] else "too little audit"
+            people = f"; {in_points(gap['politicians'])} between politicians" if gap["politicians"] else ""
             _say(f"{gap['first']} minus {gap['second']}: {figure}{people}")
         _say("")
     _say(*result["notes"])
@@ -98,11 +97,11 @@ def report(
     name: str, by: tuple[str, ...], between: tuple[str, str] | None, label: str | None, html: Path | None
 ) -> Json:
     """Estimate each label's share, corrected for the model's errors."""
-    with connect() as client:
-        if html:
-            client.html_report(name, html, by, between or ())
-            return {"file": str(html)}
-        result = client.report(name, by, between or ())
+    client = Client()
+    if html:
+        client.html_report(name, html, by, between or ())
+        return {"file": str(html)}
+    result = client.report(name, by, between or ())
     if label:
         labels = dict.fromkeys(row["label"] for row in result["rows"])
         for part in ("rows", "differences"):
@@ -149,8 +148,7 @@ def _show_audit(result: Json) -> None:
 @prints(_show_audit)
 def show(name: str) -> Json:
     """Show precision, recall, F1, calibration and the benchmark."""
-    with connect() as client:
-        return client.audit(name)
+    return Client().audit(name)
 
 
 def _show_purchase(result: Json) -> None:
@@ -166,8 +164,7 @@ def _show_purchase(result: Json) -> None:
 @prints(_show_purchase)
 def top_up(name: str, size: int, by: tuple[str, ...], group: str | None) -> Json:
     """Buy more audit labels, for all posts or for one group."""
-    with connect() as client:
-        return client.top_up(name, size, by, group)
+    return Client().top_up(name, size, by, group)
 
 
 @audit.command(epilog="Example: sterling audit check abuse --label offensive --min-precision 0.9")
@@ -178,8 +175,7 @@ def top_up(name: str, size: int, by: tuple[str, ...], group: str | None) -> Json
 @prints(_show_purchase)
 def check(name: str, label: str, min_precision: float, size: int | None) -> Json:
     """Buy a fresh sample that can guarantee one label's precision."""
-    with connect() as client:
-        return client.check_precision(name, label, min_precision, size)
+    return Client().check_precision(name, label, min_precision, size)
 
 
 @audit.command(epilog="Example: sterling audit benchmark abuse --size 1500")
@@ -188,8 +184,7 @@ def check(name: str, label: str, min_precision: float, size: int | None) -> Json
 @prints(_show_purchase)
 def benchmark(name: str, size: int) -> Json:
     """Have people correct a random sample of predictions, to make a test set."""
-    with connect() as client:
-        return client.benchmark(name, size)
+    return Client().benchmark(name, size)
 
 
 COMMANDS: list[click.Command] = [export, report, audit, models.model, models.predict]

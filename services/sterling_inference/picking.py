@@ -9,7 +9,7 @@ from numpy.random import Generator
 from scipy import sparse
 
 from sterling.core.metrics import Bools, Floats
-from sterling.core.strategies import STRATEGIES, Candidates
+from sterling.core.strategies import Candidates, named
 from sterling_inference import quick
 from sterling_inference.quick import Features
 
@@ -39,7 +39,7 @@ def pick(evidence: Evidence, strategy: str, count: int, rng: Generator) -> tuple
     useful = np.flatnonzero(free & ~junk)
     embeddings = sample.embeddings[useful] if strategy == "diverse" else sample.embeddings[:0]  # a large copy
     candidates = Candidates(probs[useful], evidence.truth.sum(axis=0), embeddings, evidence.multi_label)
-    rank = STRATEGIES["most-probable" if learner == "label texts" else strategy]
+    rank = named("most-probable" if learner == "label texts" else strategy)
     ranking = chain((int(useful[i]) for i in rank(candidates, rng)), np.flatnonzero(free & junk).tolist())
     known = sparse.vstack([sample.words[evidence.taken], evidence.labelled.words], format="csr")
     return list(islice(_unlike(ranking, sample.words, known), count)), learner

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from sterling.core.campaign import Campaign
 from sterling.core.schedule import Schedule
-from sterling.store import campaigns, gold, models, queue, selection, texts
+from sterling.store import campaigns, gold, models, queue, search, selection, texts
 from sterling.store.db import Row
 from sterling.worker import Job
 from sterling_inference import picking
@@ -34,7 +34,8 @@ def _without_model(job: Job, conn: Connection, campaign: Campaign, taken: set[in
     count, schedule = job.payload["count"], Schedule(campaign.options, campaign.training_budget)
     words = [word for label in campaign.labels for word in label.keywords[:10]]
     seeded = schedule.continuous and schedule.strategy != "random"
-    hits = [selection.containing(conn, campaign, word, count, among=KEYWORD_POSTS) for word in words if seeded]
+    keys = (first := selection.first_key(campaign.pool_id)), first + KEYWORD_POSTS
+    hits = [search.containing(conn, campaign, [word], keys, count, free=False) for word in words if seeded]
     start = int(np.random.default_rng(campaign.options.seed).integers(-(2**63), 2**63))
     posts = chain(filter(None, chain(*zip_longest(*hits))), selection.distinct_texts(conn, campaign, start))
     picks = [[post.key, post.text_hash] for post in islice(_new_wording(posts, taken), count)]

@@ -43,8 +43,9 @@ def embed(job: Job) -> dict[str, Any]:
         campaign = campaigns.get(conn, job.row.campaign_id)
         fresh = (post for post in selection.distinct_texts(conn, campaign) if post.text_hash not in known)
         posts = list(islice(fresh, job.payload["count"]))
+        cleaned = texts.cleaned(conn, campaign, (post.text for post in posts))
     assert campaign.progress.encoder is not None
-    encoder, cleaned = campaign.progress.encoder["onnx"], texts.cleaned(campaign, (post.text for post in posts))
+    encoder = campaign.progress.encoder["onnx"]
     keys, hashes = [post.key for post in posts], [post.text_hash for post in posts]
     key = key_for(f"pools/{campaign.pool_id}", encoder, keys, cleaned)
     if posts and not job.artifacts.exists(key):

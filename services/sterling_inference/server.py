@@ -49,7 +49,8 @@ def create_app(settings: Settings) -> Flask:
         with db.read() as conn:
             model = models.get(conn, body["model_id"])
             campaign = campaigns.get(conn, model.campaign_id)
-        probs = load(db, artifacts, model.onnx, campaign.id).run(texts.cleaned(campaign, body["texts"]))
+            cleaned = texts.cleaned(conn, campaign, body["texts"])
+        probs = load(db, artifacts, model.onnx, campaign.id).run(cleaned)
         return {
             "model_id": model.id,
             "predictions": describe(probs, campaign.label_names, campaign.options.multi_label),

@@ -72,12 +72,13 @@ def score(job: Job) -> dict[str, Any]:
             scored = models.pool_scores(job.artifacts, model, models.shards_of(conn, model.id)).keys
             done = np.isin([post.key for post in posts], scored)
             posts = [post for post, skip in zip(posts, done, strict=True) if not skip]
+        cleaned = texts.cleaned(conn, campaign, (post.text for post in posts))
     if not posts:
         return {"posts": 0}
     arrays = {
         "keys": np.array([post.key for post in posts]),
         "text_hashes": np.array([post.text_hash for post in posts]),
-        "probs": _probabilities(job, model, texts.cleaned(campaign, (post.text for post in posts))),
+        "probs": _probabilities(job, model, cleaned),
     }
     if payload["extend"]:
         earlier = models.load_arrays(job.artifacts, payload["extend"])

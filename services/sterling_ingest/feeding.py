@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from sterling.core.errors import Invalid
+from sterling.core.reading import Reading
 from sterling_ingest.items import Item, Post
-from sterling_ingest.reading import Options, Reader
+from sterling_ingest.reading import Reader
 
 _BATCH_CHARACTERS = 4_000_000
 
@@ -26,7 +27,7 @@ class Portion:
     summary: dict[str, Any] | None = None  # of the file that ends here
 
 
-def portions(files: list[tuple[str, Path]], options: Options, size: int) -> Generator[Portion, None, None]:
+def portions(files: list[tuple[str, Path]], options: Reading, size: int) -> Generator[Portion, None, None]:
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe(duplex=False)
     child = context.Process(target=_send, args=(_read(files, options, size), theirs, ours))
@@ -59,7 +60,7 @@ def _send(every: Iterator[Portion], pipe: Connection, other_end: Connection) -> 
         pipe.send(error)
 
 
-def _read(files: list[tuple[str, Path]], options: Options, size: int) -> Iterator[Portion]:
+def _read(files: list[tuple[str, Path]], options: Reading, size: int) -> Iterator[Portion]:
     earlier = 0
     for name, path in files:
         reader, items, characters = Reader(path, options, name), [], 0

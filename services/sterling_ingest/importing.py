@@ -6,17 +6,18 @@ from dataclasses import asdict
 from typing import Any
 
 from sterling.core.errors import Invalid
-from sterling.store import pools, rosters, uploads
+from sterling.core.reading import Reading
+from sterling.store import jobs, pools, rosters, uploads
 from sterling.store.db import Row
 from sterling.store.selection import first_key
 from sterling.worker import Job
 from sterling_ingest import erasing, feeding
 from sterling_ingest.items import Deletion, Item, Post, SetAside
-from sterling_ingest.reading import Options
 from sterling_ingest.roster.reading import Roster, read_roster
 from sterling_ingest.storing import Appender, Mentions
 
 _SHOWN = 10
+_COUNTED = "rows stored duplicates set_aside blocked deletions not_posts erased renamed labelled"
 
 
 def run(job: Job) -> dict[str, Any]:
@@ -49,7 +50,7 @@ class _Import:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.upload = uploads.load(job.artifacts, job.payload["upload"])
-        self.options = Options(**job.payload["options"])
+        self.options = Reading(**job.payload["options"])
         with job.write() as conn:
             self.pool: Row = pools.get(conn, job.payload["pool_id"], lock=True)
         self.summaries: list[dict[str, Any]] = []
@@ -125,24 +126,12 @@ class _Import:
         with job.write() as conn:
             published = pools.publish(conn, pool.id, counts, columns, last_key=last_key, **switch)
             result = self._result(roster) | {"pool": pools.describe(published)}
-            pools.set_result(conn, job.row.id, result)  # in the same step, so that a crash cannot repeat the import
+            jobs.amend(conn, job.row.id, result=result)  # in the same step, so that a crash cannot repeat the import
         return result
 
     def _result(self, roster: Roster | None) -> dict[str, Any]:
-        counted = [
-            "rows",
-            "stored",
-            "duplicates",
-            "set_aside",
-            "blocked",
-            "deletions",
-            "not_posts",
-            "erased",
-            "renamed",
-            "labelled",
-        ]
         return {
-            **{name: self.tally[name] for name in counted},
+            **{name: self.tally[name] for name in _COUNTED.split()},
             "problems": [{"file": row.file, "line": row.line, "reason": row.reason} for row in self.set_aside],
             "files": self.summaries,
             "roster": {"politicians": len(roster.politicians), "doubts": roster.doubts[:1000]} if roster else None,

@@ -6,11 +6,12 @@ from itertools import chain, islice
 from typing import Any
 
 from sterling.core.options import METHODS
+from sterling.core.reading import Reading
 from sterling.store import pools, uploads
 from sterling.worker import Job
 from sterling_ingest.inspecting import as_stored
 from sterling_ingest.items import SetAside
-from sterling_ingest.reading import Options, Reader
+from sterling_ingest.reading import Reader
 from sterling_ingest.roster.matching import Matcher
 from sterling_ingest.roster.reading import read_roster
 from sterling_ingest.storing import Mentions
@@ -21,7 +22,7 @@ _SHOWN = 10
 
 def preview(job: Job) -> dict[str, Any]:
     """Read the start of an upload: its columns, its first posts, its roster and their mentions."""
-    upload, options = uploads.load(job.artifacts, job.payload["upload"]), Options(**job.payload["options"])
+    upload, options = uploads.load(job.artifacts, job.payload["upload"]), Reading(**job.payload["options"])
     roster = read_roster(upload.roster[1], upload.roster[0], options.date_order) if upload.roster else None
     with job.db.read() as conn:
         present = pools.get(conn, job.payload["pool_id"]).roster_id if job.payload["pool_id"] else None

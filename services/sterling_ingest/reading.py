@@ -1,11 +1,11 @@
 """Reads any supported file, folder or archive as posts, accounting for every row."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from sterling.core.errors import Invalid
+from sterling.core.reading import Reading
 from sterling_ingest import columns, dates, files
 from sterling_ingest.files.sources import Source, Sources
 from sterling_ingest.files.tables import Line
@@ -16,20 +16,7 @@ from sterling_ingest.rows import Rows
 _PATIENCE = 10_000  # a file that begins with this many bad rows is the wrong file
 
 
-@dataclass(frozen=True)
-class Options:
-    """What a user can say about a file. Everything is found without it, unless the file is ambiguous."""
-
-    columns: dict[str, str] = field(default_factory=dict)  # role (text, id, date, author, label) to column name
-    date_order: str | None = None  # "dmy" or "mdy"
-    encoding: str | None = None
-
-
-# Dates play no part in learning from a file or scoring it, so an unclear order is no reason to refuse one.
-ANY_DATES = Options(date_order="dmy")
-
-
-def read_posts(path: Path | str, options: Options = ANY_DATES) -> Iterator[Post]:
+def read_posts(path: Path | str, options: Reading) -> Iterator[Post]:
     """Yield the posts of a file as a new pool would hold them. `Reader` also gives the rows set aside."""
     return (item for item in as_in_new_pool(Reader(Path(path), options)) if isinstance(item, Post))
 
@@ -37,7 +24,7 @@ def read_posts(path: Path | str, options: Options = ANY_DATES) -> Iterator[Post]
 class Reader:
     """Iterates once over a path. Afterwards `formats`, `found`, `others` and `notes` describe it."""
 
-    def __init__(self, path: Path, options: Options, name: str | None = None) -> None:
+    def __init__(self, path: Path, options: Reading, name: str | None = None) -> None:
         self.path, self.options = path, options
         self.sources = Sources(path, name or str(path))
         self.formats: set[str] = set()

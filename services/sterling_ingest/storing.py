@@ -8,13 +8,13 @@ from typing import Any
 import orjson
 from sqlalchemy import Connection
 
+from sterling.core.roster import Politician
 from sterling.store import erasure, pools, rosters
 from sterling.store.db import Row
 from sterling_ingest import erasing
 from sterling_ingest.identity import claim_id, same, with_suffix
 from sterling_ingest.items import Post
 from sterling_ingest.roster.matching import Matcher
-from sterling_ingest.roster.people import Politician
 
 
 @dataclass(frozen=True)

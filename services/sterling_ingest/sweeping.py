@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from sterling import processes
 from sterling.core.errors import Conflict, NotFound
 from sterling.settings import Settings
-from sterling.store import pools
+from sterling.store import jobs, pools
 from sterling.store.artifacts import Artifacts
 from sterling.store.db import Database
 from sterling_ingest.importing import discard_unseen
@@ -40,8 +40,8 @@ def sweep(db: Database, artifacts: Artifacts, now: float) -> None:
                 artifacts.delete(job.payload["upload"])
         with db.write() as conn:
             if job.kind == "preview":
-                pools.set_result(conn, job.id, {})
-            pools.mark_cleared(conn, job)
+                jobs.amend(conn, job.id, result={})
+            jobs.amend(conn, job.id, payload=job.payload | {"cleared": "yes"})
 
 
 def _discard(db: Database, pool_id: int) -> None:

@@ -96,7 +96,8 @@ def package(job: Job) -> dict[str, Any]:
     with job.db.read() as conn:
         model = models.get(conn, job.payload["model_id"])
         campaign = campaigns.get(conn, model.campaign_id)
-    if not job.artifacts.exists(key := key_for(campaign.folder, model.id, job.payload["card"])):
+        cleaning = {"preset": campaign.options.cleaning, "names": texts.hidden_names(conn, campaign).spellings}
+    if not job.artifacts.exists(key := key_for(campaign.folder, model.id, job.payload["card"], cleaning)):
         with job.artifacts.create(key) as out, tempfile.TemporaryDirectory(dir=out.parent) as scratch:
             folder = Path(scratch) / "model"
             export.standalone(job.artifacts.path(model.weights), folder)
@@ -106,7 +107,7 @@ def package(job: Job) -> dict[str, Any]:
             _amend(folder / "config.json", id2label=dict(enumerate(names)), label2id=ids)
             _amend(folder / "onnx" / "model.json", labels=names)
             (folder / "README.md").write_text(job.payload["card"], encoding="utf-8")
-            (folder / "cleaning.json").write_text(json.dumps({"preset": campaign.options.cleaning}))
+            (folder / "cleaning.json").write_text(json.dumps(cleaning))
             _zip(folder, out)
     return {"artifact": key}
 

@@ -6,6 +6,8 @@ import pytest
 from desk import Desk
 from servers import until
 
+from sterling.store import campaigns, collectors
+
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
@@ -244,3 +246,15 @@ def test_search_finds_free_posts_with_every_term(app):
     ann.answer(["1"])
     assert found("plan") == ["0"]
     assert "words" in ann("GET", "search", 422, q=" ")
+
+
+def test_a_campaign_waits_for_a_collector_when_its_pool_runs_out(app):
+    desk = Desk(app, budget=50, size=6)
+    with desk.ctx.db.write() as conn:
+        number = collectors.create(conn, campaigns.get(conn, desk.name).pool_id, "bluesky", {}, None)
+    desk.admin.label(6)
+    desk.work()
+    assert desk.status()["state"] == "labelling" and "collector" in desk.status()["message"]
+    desk.admin("POST", f"/collectors/{number}/stop")
+    desk.work()
+    assert desk.status()["state"] == "training"

@@ -6,9 +6,11 @@ import json
 
 import httpx
 import pytest
-from waiting import eventually
+from click.testing import CliRunner
+from servers import until
 
 from sterling.core.errors import Conflict, Invalid, NotFound, SterlingError
+from sterling_cli.main import cli
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +49,7 @@ def write(path, rows):
 
 def answer(client, name, count, labels):
     while count:
-        items = eventually(lambda count=count: client.assignments(name, count))
+        items = until(lambda count=count: client.assignments(name, count))
         client.annotate(name, {item["post_id"]: labels(item) for item in items})
         count -= len(items)
 
@@ -66,7 +68,7 @@ def test_from_a_file_to_an_export_with_rest_alone(either_stack, example, posts, 
 
     call("POST", "/pools", json={"name": name})
     job = call("POST", f"/pools/{name}/imports", files={"file": (example / "posts.jsonl").read_bytes()})
-    eventually(lambda: call("GET", f"/jobs/{job['id']}")["state"] == "done")
+    until(lambda: call("GET", f"/jobs/{job['id']}")["state"] == "done")
     body = {"name": name, "pool": name, "labels": ["offensive", "other"], "budget": 150, "model": str(tiny_model)}
     call("POST", "/campaigns", json=body)
 
@@ -82,7 +84,7 @@ def test_from_a_file_to_an_export_with_rest_alone(either_stack, example, posts, 
         assert status["state"] != "failed", status["error"]
         return status["state"] == "done" and status
 
-    status = eventually(work, 300)
+    status = until(work, 300)
     assert status["budget"] == {"total": 150, "spent": 150, "reserved": 0, "audit": 30}
     assert len(set(answered)) == len(answered) == 150
 
@@ -153,7 +155,7 @@ def test_pause_finish_late_posts_and_reopen(client, name, posts, truth, tiny_mod
 
     for size in (210, 220):
         client.import_files([write(tmp_path / "more.jsonl", posts[:size])], name)
-        eventually(lambda size=size: sum(row["origin"] in ("gold", "silver") for row in exported(client, name)) == size)
+        until(lambda size=size: sum(row["origin"] in ("gold", "silver") for row in exported(client, name)) == size)
 
     with pytest.raises(Invalid, match="40 labels are spent"):
         client.reopen(name, 40)
@@ -185,9 +187,23 @@ def test_copies_are_paid_for_once_and_a_small_pool_ends_the_campaign(client, nam
         assert origins[post["id"]] == origins[f"copy-{post['id']}"] != origins[f"rt-{post['id']}"]
 
 
+def test_a_model_cannot_tell_who_is_named(client, name, example, truth, tiny_model, tmp_path):
+    client.import_files(example / "posts.jsonl", name, example / "roster.csv")
+    client.create_campaign(name, name, ["offensive", "other"], 30, model=str(tiny_model), audit=0)
+    client.answer_all(name, truth)
+    first, second = (person["name"] for person in client.roster(name)["politicians"][:2])
+    texts = [f"{who} is a clown" for who in (first, second, f"#{second.split()[-1]}", "@someone", "Nobody")]
+    client.download_model(name, tmp_path / "model")
+    file = write(tmp_path / "texts.jsonl", [{"text": text} for text in texts])
+    printed = CliRunner().invoke(cli, ["predict", str(tmp_path / "model"), str(file)]).stdout
+    for predictions in (client.predict(name, texts), map(json.loads, printed.splitlines())):
+        *named, other = (round(row["probabilities"]["offensive"], 5) for row in predictions)
+        assert len(set(named)) == 1 and other != named[0]
+
+
 def test_keywords_pick_the_first_posts(client, create, name):
     create(50, [{"name": "offensive", "keywords": ["IDIOT"]}, "other"], lockstep=True)
-    [first] = eventually(lambda: client.assignments(name, 1))
+    [first] = until(lambda: client.assignments(name, 1))
     assert "idiot" in first["text"].lower()
 
 
@@ -256,4 +272,4 @@ def test_a_job_without_a_worker_says_so(new_stack, example, name):
         client = stack.client()
         client.import_files([example / "posts.jsonl"], name)
         client.create_campaign(name, name, ["offensive", "other"], 50)
-        assert "worker is running" in eventually(lambda: client.status(name)["warning"])
+        assert "worker is running" in until(lambda: client.status(name)["warning"])

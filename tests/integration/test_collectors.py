@@ -201,7 +201,7 @@ def test_a_collector_waits_for_an_import_and_survives_its_worker(x, run, monkeyp
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ({"kind": "x", "token": TOKEN, "settings": {"url": "http://127.0.0.1:1"}}, "cap: X charges for every post"),
+        ({"kind": "x", "token": TOKEN, "settings": {"url": "http://127.0.0.1:1"}}, "cap: Must be given"),
         ({"kind": "x", "settings": {"url": "http://127.0.0.1:1", "cap": 1}}, "needs a bearer token"),
         ({"kind": "mastodon", "settings": {"url": "http://me:secret@127.0.0.1:1"}}, "without a password"),
         ({"kind": "mastodon", "settings": {"url": "http://127.0.0.1:1"}}, "has no roster"),

@@ -215,6 +215,7 @@ def test_erasing_a_row_number_spares_other_files_rows(ingest):
 def test_an_erased_author_goes_under_every_name(ingest):
     ingest.add([*POSTS, {"text": "earlier", "author": "old_ann", "author_id": "71"}, {"text": "RT @ANN: her words"}])
     assert ingest.erase(authors=["@ann", "émile"]) == 4
+    assert not any("émile" in str(job.payload) for job in ingest.rows(jobs.jobs))
     ingest.add([{"text": "new", "author": "ANN"}, {"text": "RT @ann: more"}, {"text": "newer", "author_id": "71"}])
     assert ingest.texts() == ["Verbeek again"] and {post.author for post in ingest.rows()} == {None, "bob"}
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from waiting import eventually
+from servers import until
 
 from sterling.core.errors import Conflict, Invalid, SterlingError
 
@@ -30,7 +30,7 @@ def client(stack, name, posts, tiny_model):
     client.create_campaign(
         name, "frames", ["offensive", "other"], 40, model=str(tiny_model), recipe="paper-active", audit=0.25
     )
-    eventually(lambda: client.status(name)["round"])
+    until(lambda: client.status(name)["round"])
     return client
 
 
@@ -78,7 +78,7 @@ def test_a_spreadsheet_comes_back_sorted_half_filled_and_with_rounded_ids(client
 def test_a_multi_label_sheet_can_say_that_no_label_applies(client, name, tiny_model):
     name, model = f"{name}-multi", str(tiny_model)
     client.create_campaign(name, "frames", "insult,threat", np.int64(20), multi_label=True, model=model)
-    first, second = eventually(lambda: client.assignments(name, 2))
+    first, second = until(lambda: client.assignments(name, 2))
     client.take_back(name, pd.DataFrame({"text": [first["text"], second["text"]], "label": ["None", "insult|threat"]}))
     gold = dict(client.frame(name, "polars", origin="gold")["id", "labels"].rows())
     assert gold == {first["post_id"]: [], second["post_id"]: ["insult", "threat"]}
@@ -139,7 +139,7 @@ def test_webhooks_tell_of_rounds_the_end_and_failures(new_stack, example, posts,
                 "hooked", "good", ["offensive", "other"], 20, model=str(tiny_model), recipe="paper-active", audit=0
             )
             client.answer_all("hooked", lambda item: posts[item["post_id"]]["labels"])
-            eventually(lambda: {e["event"] for e in events[1:]} == {"job_failed", "round_ready", "campaign_done"})
+            until(lambda: {e["event"] for e in events[1:]} == {"job_failed", "round_ready", "campaign_done"})
         server.shutdown()
     assert [event["campaign"] for event in events if event["event"] == "campaign_done"] == ["hooked"]
 

@@ -15,10 +15,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sterling.core.errors import Invalid
+from sterling.core.reading import Reading
 from sterling_ingest import limits
 from sterling_ingest.files.sources import zstd
 from sterling_ingest.items import Post, SetAside
-from sterling_ingest.reading import Options, Reader, read_posts
+from sterling_ingest.reading import Reader, read_posts
 
 HEADER = ["id", "text", "created_at", "author", "label", "topic"]
 ROWS = [
@@ -66,7 +67,7 @@ def parquet():
 def read(tmp_path):
     def read(content, name="upload", **options):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(Reader(tmp_path / name, Options(**options), name))
+        return list(Reader(tmp_path / name, Reading(**options), name))
 
     return read
 
@@ -209,9 +210,9 @@ def test_a_folder_sets_aside_the_files_that_hold_no_posts(tmp_path):
     (tmp_path / "may").mkdir()
     for name, content in {"may/a.jsonl": LINES, "README.txt": b"About", "b.png": b"\x89PNG\r\n\x1a\n\0\0\0"}.items():
         (tmp_path / name).write_bytes(content)
-    items = list(Reader(tmp_path, Options(), "all"))
+    items = list(Reader(tmp_path, Reading(), "all"))
     assert [item.file for item in items if isinstance(item, SetAside)] == ["all/README.txt", "all/b.png"]
-    assert [post.id for post in read_posts(tmp_path)] == [row[0] for row in ROWS]
+    assert [post.id for post in read_posts(tmp_path, Reading())] == [row[0] for row in ROWS]
 
 
 REFUSED = {
@@ -224,7 +225,7 @@ REFUSED = {
     "upload is damaged": parquet()[:-20],
     "is damaged": zipped(a=LINES)[:-20],
     "never closed": json.dumps(RECORDS)[:-1],
-    "line 3: invalid JSON": '[\n{"text": "a"},\n{"text": b}\n]',
+    "line 3: invalid JSON": '[\n{"text": "a"},\n{"text": "b"}, {"text": c}\n]',
     "not a table, JSON or text": b"%PDF-1.4\n\0\1\2",
     "archives deep": gzip.compress(gzip.compress(gzip.compress(gzip.compress(LINES)))),
     "spans more than": workbook([HEADER, *ROWS], corner=(1_000_000, 16_000)),
@@ -240,6 +241,18 @@ def test_refusals_name_the_cause(read, message):
 def test_an_archive_cannot_expand_without_limit(read):
     with pytest.raises(Invalid, match="expands to more than 500 times"):
         read(zstd.compress(b'{"text": "a"}\n' + b" " * (30 << 20)))
+
+
+@pytest.mark.parametrize("indent", [None, 2, "\t"])
+@pytest.mark.parametrize("broken", ["one", "two", "three"])
+def test_a_broken_item_of_a_json_array_costs_only_itself(read, indent, broken):
+    records = [{"text": word, "tags": [{"n": 1}]} for word in ("one", "two", "three")]
+    content = json.dumps(records, indent=indent) if indent else "[\n" + ",\n".join(map(json.dumps, records)) + "\n]"
+    items = read(content.replace(f'"{broken}"', f'"say "{broken}""'))
+    assert [item.text for item in items if isinstance(item, Post)] == [
+        r["text"] for r in records if r["text"] != broken
+    ]
+    assert [broken in item.content for item in items if isinstance(item, SetAside)] == [True]
 
 
 def test_a_wrong_option_is_refused(read):
@@ -266,6 +279,6 @@ def test_one_damaged_byte_in_a_utf8_table_costs_only_its_row(tmp_path):
     rows = [f"{i},Grüße für München {i}".encode() for i in range(20)]
     rows[7] = rows[7].replace("ß".encode(), b"\xc3")
     (path := tmp_path / "posts.csv").write_bytes(b"\n".join([b"id,text", *rows]))
-    items = list(Reader(path, Options()))
+    items = list(Reader(path, Reading()))
     assert [item.line for item in items if isinstance(item, SetAside)] == [9]
     assert [item.text for item in items if isinstance(item, Post)][0] == "Grüße für München 0"

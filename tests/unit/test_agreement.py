@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from sterling.core import agreement
+from sterling.core.roster import Dated, Politician
 from sterling.core.votes import settle
 from sterling_coordinator.labelling.showing import direction, mentions
 
@@ -69,9 +70,9 @@ def test_the_majority_wins_and_a_tie_goes_to_the_first(votes, multi_label, gold)
 
 
 def test_mentions_are_found_as_they_are_written():
-    profile = {"full_names": ["Zoë van Wiebel"], "last_name": "van Wiebel", "handles": [{"value": "zoe_vw"}]}
+    zoe = Politician("Zoë van Wiebel", ["Zoë van Wiebel"], "van Wiebel", [Dated("zoe_vw")])
     text = "😀 İ @Zoe_VW, #ZoeVanWiebel, ZOË VAN WIEBEL and van Wiebel, but not @zoe_vw2 or van Wiebels"
-    found = [text[span["start"] : span["end"]] for span in mentions(text, {"Zoë van Wiebel": profile})]
+    found = [text[span["start"] : span["end"]] for span in mentions(text, [zoe])]
     assert found == ["@Zoe_VW", "#ZoeVanWiebel", "ZOË VAN WIEBEL", "van Wiebel"]
 
 

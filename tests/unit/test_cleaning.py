@@ -1,7 +1,11 @@
+import json
+
 import pytest
 
 from sterling.core.cleaning import clean
 from sterling.core.errors import Invalid
+from sterling.core.names import Names
+from sterling.core.roster import Politician
 
 
 @pytest.mark.parametrize(
@@ -19,6 +23,36 @@ def test_default(text, cleaned):
     assert clean(text, "default") == cleaned
 
 
+ROSTER = Names.of(
+    [
+        Politician("Zoë van der Wiebel", ["Zoë van der Wiebel", "Zozo"], "van der Wiebel"),
+        Politician("Ada Quillfeather", ["Ada Quillfeather"], "Quillfeather"),
+        Politician("Bo Fox", ["Bo Fox"], "Fox"),
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "cleaned"),
+    [
+        ("Ada Quillfeather lies, and so does quillfeather's aide", "@user lies, and so does @user's aide"),
+        ("#Quillfeather #AdaQuillfeather #van_der_Wiebel #vanderwiebel out", "@user out"),
+        ("ZOE VAN DER WIEBEL, zoe\u0308 van der wiebel, v.d. Wiebel and Zozo", "@user, @user, @user and @user"),
+        ("@ada Quillfeather resign", "@user resign"),
+        ("Fox is as sly as a fox, said bo fox #fox", "@user is as sly as a fox, said @user"),
+        ("Quillfeathers, #QuillfeatherOut and Ada stay", "Quillfeathers, #QuillfeatherOut and Ada stay"),
+        ("I told Ada, Quillfeather said", "I told Ada, @user said"),
+    ],
+)
+def test_the_default_hides_the_names_on_the_roster(text, cleaned):
+    assert clean(text, "default", ROSTER) == cleaned
+    assert clean(text, "default", Names(json.loads(json.dumps(ROSTER.spellings)))) == cleaned
+
+
+def test_names_can_be_kept():
+    assert clean("@bo: Ada Quillfeather lies", "keep-names", ROSTER) == "@user: Ada Quillfeather lies"
+
+
 def test_paper():
     text = "@Ann  Said 12 times 😡 #ResignNow\n\nhttp://a.example/3"
     assert clean(text, "paper") == "@USER said [NUM] times resignnow [URL]"
@@ -26,5 +60,5 @@ def test_paper():
 
 def test_none_and_unknown():
     assert clean(" @Ann ", "none") == " @Ann "
-    with pytest.raises(Invalid, match="default, paper, none"):
+    with pytest.raises(Invalid, match="default, keep-names, paper, none"):
         clean("x", "other")

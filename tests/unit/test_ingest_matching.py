@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sterling.core.roster import Dated, Politician, last_name
 from sterling_ingest.collectors.x_search import pack, terms
 from sterling_ingest.roster.matching import Matcher
-from sterling_ingest.roster.people import Dated, Politician, last_name
 
 
 def person(name, *handles, aliases=(), ids=()):

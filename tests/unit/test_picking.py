@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sterling.core import options
 from sterling.core.metrics import decide, lift_top
 from sterling.core.schedule import Schedule, sample_size
-from sterling.core.strategies import STRATEGIES, Candidates
+from sterling.core.strategies import Candidates, named
 from sterling_inference import picking, quick
 
 COMMON = ["the", "vote", "minister", "budget", "today", "school", "plan", "debate", "tax", "housing", "law", "party"]
@@ -20,7 +20,7 @@ def ranking(strategy, probs, counts=None, multi_label=False, embeddings=None):
     probs = np.array(probs, float)
     counts = np.array(counts or [0] * probs.shape[1])
     posts = Candidates(probs, counts, np.eye(len(probs)) if embeddings is None else embeddings, multi_label)
-    return STRATEGIES[strategy](posts, np.random.default_rng(0))
+    return named(strategy)(posts, np.random.default_rng(0))
 
 
 def features(texts, embeddings):
@@ -50,11 +50,7 @@ def pick(evidence, count, strategy="balanced"):
     return picking.pick(evidence, strategy, count, np.random.default_rng(0))
 
 
-def test_every_option_names_a_strategy():
-    assert set(options.STRATEGIES) == set(STRATEGIES)
-
-
-@given(st.sampled_from(sorted(STRATEGIES)), st.integers(0, 25), st.integers(2, 4), st.booleans())
+@given(st.sampled_from(sorted(options.STRATEGIES)), st.integers(0, 25), st.integers(2, 4), st.booleans())
 def test_a_strategy_ranks_every_post_once(strategy, posts, classes, multi_label):
     probs = np.random.default_rng(posts).dirichlet(np.ones(classes), posts).round(1)
     assert sorted(ranking(strategy, probs, multi_label=multi_label)) == list(range(posts))

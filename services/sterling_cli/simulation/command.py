@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
-from sterling_cli.campaign_options import Several, campaign_options
-from sterling_cli.common import FILE, prints, table
+from sterling_cli.campaign_options import campaign_options
+from sterling_cli.common import FILE, given, prints, table
+from sterling_cli.options import Several
 
 Json = dict[str, Any]
 # What adaptation and active picking each add: with the first setting, which has both, these make the four cases.
@@ -83,8 +84,7 @@ def simulate(
             changed = _variant.make_context("--vs", shlex.split(changes)).params
         except ValueError as error:
             raise click.UsageError(f"Cannot read --vs {changes!r}: {error}.") from error
-        given = {name: value for name, value in changed.items() if value not in (None, ())}
-        settings[changes.replace("--", "")] = options | given
+        settings[changes.replace("--", "")] = options | given(changed)
     if svm:
         settings[experiment.SVM] = options
     return experiment.simulate(train, settings, labels, budget, at, seeds, out)

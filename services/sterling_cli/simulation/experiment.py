@@ -16,13 +16,13 @@ from sterling import Client, charts
 from sterling.client.progress import progress_bar
 from sterling.core.campaign import fold
 from sterling.core.errors import Invalid
+from sterling.core.reading import Reading
 from sterling.settings import prepare_folder
 from sterling_cli.campaign_options import request_body
 from sterling_cli.embedded import Stack
-from sterling_cli.pools import ROLES
 from sterling_cli.simulation import runs, summary
 from sterling_ingest.items import Post
-from sterling_ingest.reading import Options, read_posts
+from sterling_ingest.reading import read_posts
 
 Json = dict[str, Any]
 SVM = "TF-IDF SVM"
@@ -35,11 +35,6 @@ def _digest(*inputs: object) -> str:
 
     described = json.dumps([version("sterling-labels"), inputs], sort_keys=True, default=content)
     return hashlib.sha256(described.encode()).hexdigest()[:16]
-
-
-def _read(path: Path, options: Json) -> list[Post]:
-    columns = {role: name for role in ROLES if (name := options[f"{role}_column"])}
-    return list(read_posts(path, Options(columns, options["date_order"] or "dmy", options["encoding"])))
 
 
 def _body(settings: Json, names: list[str], posts: Sequence[Post], budget: int, at: list[int], multi: bool) -> Json:
@@ -57,7 +52,9 @@ def simulate(
 ) -> Json:
     """`settings` has the campaign options of each variant, the first of which the others are compared with."""
     first = next(iter(settings.values()))
-    posts, test = _read(train, first), [post for post in _read(first["test"], first) if post.labels is not None]
+    reading = Reading.of(first, any_dates=True)
+    posts = list(read_posts(train, reading))
+    test = [post for post in read_posts(first["test"], reading) if post.labels is not None]
     if budget and (bare := next((post for post in posts if post.labels is None), None)):
         raise Invalid(f"Post {bare.id} in {train} has no label, and a simulation takes its answers from the labels.")
     spellings = {fold(name): name for post in reversed([*posts, *test]) for name in post.labels or ()}

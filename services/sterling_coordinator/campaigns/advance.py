@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 
+import orjson
 from sqlalchemy import Connection
 
 from sterling.core import stopping
 from sterling.core.campaign import Campaign
 from sterling.core.errors import Conflict, NotFound
-from sterling.store import campaigns, jobs, queue
+from sterling.store import campaigns, collectors, jobs, queue
 from sterling.store.db import as_outage
 from sterling_coordinator.api import describe
 from sterling_coordinator.campaigns import rounds, scoring, training
@@ -33,7 +34,7 @@ def changing(ctx: Context, name_or_id: str | int) -> Iterator[tuple[Connection, 
     """Lock a campaign for the block, then advance and save it, all in one transaction."""
     with ctx.db.write() as conn:
         campaign = campaigns.get(conn, name_or_id, lock=True)
-        stored = campaigns.changeable(campaign)
+        stored = orjson.dumps(campaign)
         yield conn, campaign
         before = deepcopy(campaign.progress), campaign.phase, campaign.model_id
         try:
@@ -43,7 +44,7 @@ def changing(ctx: Context, name_or_id: str | int) -> Iterator[tuple[Connection, 
             campaign.progress, campaign.phase, campaign.model_id = before
             if not as_outage(error):  # after an outage, the next tick tries again
                 campaign.error = describe(error)[2]
-        if campaigns.changeable(campaign) != stored:
+        if orjson.dumps(campaign) != stored:
             campaigns.save(conn, campaign)
 
 
@@ -65,16 +66,7 @@ def advance(ctx: Context, conn: Connection, campaign: Campaign) -> None:
     """Take in finished jobs, then start whatever is due. Calling it again changes nothing."""
     if campaign.error or campaign.paused:
         return
-    mine = jobs.of_campaign(conn, campaign.id)
-    step = Step(conn, campaign, [job for job in mine if job.state in jobs.ACTIVE])
-    for job in mine:
-        if job.state not in jobs.ACTIVE:
-            jobs.forget(conn, job.id)
-            if job.state != "done":
-                campaign.error = job.error if job.state == "failed" else f"The {job.kind} job was cancelled."
-                campaign.progress.picked = None
-            elif job.kind != "pick" or not campaign.progress.stop_reason:
-                OUTCOMES[job.kind](step, job)
+    step = take_in(conn, campaign)
     if campaign.phase == "labelling" and not campaign.error:
         _label(step)
     if campaign.phase == "training" and not campaign.error:
@@ -86,13 +78,28 @@ def advance(ctx: Context, conn: Connection, campaign: Campaign) -> None:
             jobs.notify(conn, "campaign_done", f"The campaign {campaign.name} is done.", campaign=campaign.name)
 
 
+def take_in(conn: Connection, campaign: Campaign) -> Step:
+    """Record what the campaign's finished jobs have made."""
+    mine = jobs.of_campaign(conn, campaign.id)
+    step = Step(conn, campaign, [job for job in mine if job.state in jobs.ACTIVE])
+    for job in mine:
+        if job.state not in jobs.ACTIVE:
+            jobs.forget(conn, job.id)
+            if job.state != "done":
+                campaign.error = job.error if job.state == "failed" else f"The {job.kind} job was cancelled."
+                campaign.progress.picked = None
+            elif job.kind != "pick" or not campaign.progress.stop_reason:
+                OUTCOMES[job.kind](step, job)
+    return step
+
+
 def _label(step: Step) -> None:
     conn, campaign, progress = step.conn, step.campaign, step.campaign.progress
     spend, pickers = queue.spend(conn, campaign), training.pickers(step)
     reason: str | None
     if spend.spent >= campaign.training_budget:
         reason = "The budget for training is spent."
-    elif rounds.pool_exhausted(step):
+    elif rounds.pool_exhausted(step) and not collectors.any_adding(conn, campaign.pool_id):
         reason = "Every post has been labelled, skipped, or is a near-duplicate of one that has."
     else:
         reason = stopping.reason_to_stop(campaign.options, training.history(pickers or []))

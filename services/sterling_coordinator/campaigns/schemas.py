@@ -1,13 +1,13 @@
 """Requests and replies about campaigns."""
 
-import dataclasses
-from typing import Any, get_args, get_origin
+from typing import Any
 
 from marshmallow import Schema, fields, post_load, pre_load, validate
 
-from sterling.core.options import Options, Source
+from sterling.core.options import Options
 from sterling_coordinator.api import NAME, Text
 from sterling_coordinator.jobs import Job
+from sterling_coordinator.option_fields import fields_of
 
 MAX_LABELS = 500
 MAX_BUDGET = 10_000_000
@@ -30,38 +30,6 @@ class LabelEntry(Schema):
         return entry
 
 
-class SourceEntry(Schema):
-    pool = Text(required=True, metadata={"description": "From `POST /labelled`."})
-    mapping = fields.Dict(Text(), Text(), metadata={"description": "Its label names to the campaign's."})
-    balance = fields.String(validate=validate.OneOf(("none", "under", "up")))
-
-
-class Day(fields.Date):
-    default_error_messages = {"invalid": "Write the day as YYYY-MM-DD."}
-
-    def _deserialize(self, *args: Any, **options: Any) -> Any:
-        return super()._deserialize(*args, **options).isoformat()
-
-
-def _field(option: dataclasses.Field[Any]) -> fields.Field[Any]:
-    rules, kind = option.metadata, (get_args(option.type) or [option.type])[0]
-    checks: list[Any] = [validate.OneOf(rules["choices"])] if "choices" in rules else []
-    if "min" in rules:
-        checks.append(validate.Range(rules["min"], rules.get("max", MAX_BUDGET)))
-    kinds: dict[Any, Any] = {
-        bool: fields.Boolean,
-        int: lambda **more: fields.Integer(strict=True, **more),
-        float: fields.Float,
-        str: Day if rules.get("date") else Text,
-        Source: lambda **more: fields.Nested(SourceEntry, **more),
-    }
-    described = {"description": rules["help"] + (" A pool from `POST /labelled`." if rules.get("file") else "")}
-    if get_origin(option.type) is tuple:
-        return fields.List(kinds[kind](validate=checks), validate=validate.Length(max=100), metadata=described)
-    field: fields.Field[Any] = kinds[kind](validate=checks, allow_none=option.default is None, metadata=described)
-    return field
-
-
 class NewCampaign(Schema):
     name = fields.String(required=True, validate=NAME)
     pool = Text(required=True)
@@ -73,7 +41,7 @@ class NewCampaign(Schema):
     budget = fields.Integer(required=True, strict=True, validate=BUDGET)
 
     class Meta:
-        include = {option.name: _field(option) for option in dataclasses.fields(Options)}
+        include = fields_of(Options)
 
     @post_load
     def gather_options(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:

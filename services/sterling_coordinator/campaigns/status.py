@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from sterling.core import stopping
 from sterling.core.campaign import Campaign
-from sterling.store import gold, jobs, models, queue
+from sterling.store import collectors, gold, jobs, models, queue
 from sterling.store.db import Row
 from sterling_coordinator import jobs as job_views
 from sterling_coordinator.campaigns import training
@@ -53,6 +53,8 @@ def _message(conn: Connection, campaign: Campaign, spend: queue.Spend, classes: 
         return "Paused: no posts are handed out until the campaign is resumed."
     if campaign.piloting:
         return "The pilot is under way. Compare the answers, sharpen the codebook, and then end the pilot."
+    if campaign.phase == "labelling" and campaign.progress.exhausted and collectors.any_adding(conn, campaign.pool_id):
+        return "No post is left to pick. The campaign waits for the collector's next ones, or until it is finished."
     if campaign.phase == "labelling":
         obstacle = training.why_no_model(conn, campaign) if spend.spent and classes < 2 else None
         left = campaign.training_budget - spend.spent

@@ -11,7 +11,7 @@ from sterling.core.campaign import Campaign
 from sterling.core.errors import Conflict
 from sterling.store import answers, leases, queue, selection
 from sterling.store.db import Row
-from sterling_coordinator.campaigns.advance import advance, changing
+from sterling_coordinator.campaigns.advance import changing, take_in
 from sterling_coordinator.context import Context
 from sterling_coordinator.labelling import assist
 from sterling_coordinator.labelling.showing import shown
@@ -45,7 +45,8 @@ def progress(conn: Connection, campaign: Campaign, user: Row) -> dict[str, Any]:
 def assign(ctx: Context, name: str, user: Row, count: int, resume: bool = False) -> dict[str, Any]:
     """Lease up to `count` posts. It never waits: with none to give just now, the list is empty."""
     with changing(ctx, name) as (conn, campaign):
-        advance(ctx, conn, campaign)  # a pick may have finished since the last tick
+        if campaign.state == "labelling":
+            take_in(conn, campaign)  # a pick may have finished since the last tick
         posts: Sequence[Row] = []
         if campaign.state == "labelling" and campaign.piloting:
             _draw_pilot(conn, campaign)

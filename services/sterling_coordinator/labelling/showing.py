@@ -3,21 +3,23 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import Connection
 
 from sterling.core.campaign import Campaign
+from sterling.core.names import Names
+from sterling.core.roster import Politician, words
 from sterling.store import search
 from sterling.store.db import Row
 
 
 def shown(conn: Connection, campaign: Campaign, posts: Sequence[Row]) -> list[dict[str, Any]]:
-    people: dict[int, dict[str, Any]] = defaultdict(dict)
+    people: dict[int, list[Politician]] = defaultdict(list)
     if posts and campaign.roster_id is not None:
-        for key, name, profile in search.mentioned(conn, campaign, [post.key for post in posts]):
-            people[key][name] = profile
+        for row in search.mentioned(conn, campaign, [post.key for post in posts]):
+            people[row.post_key].append(Politician.from_row(row))
     return [
         {"post_id": post.post_id, "text": post.text}
         | {"direction": direction(post.text), "mentions": mentions(post.text, people[post.key])}
@@ -33,24 +35,14 @@ def direction(text: str) -> str:
     return "rtl" if kinds["R"] + kinds["AL"] > kinds["L"] else "ltr"
 
 
-def mentions(text: str, people: dict[str, Any]) -> list[dict[str, Any]]:
+def mentions(text: str, people: Iterable[Politician]) -> list[dict[str, Any]]:
     """Where a post names the politicians that it is known to mention, in code points and without overlaps."""
-    if not people:
-        return []
-    plain, found = _plain(text), []
-    for name, profile in people.items():
-        forms = {name, *profile.get("full_names", ()), profile.get("last_name", "")}
-        forms |= {handle["value"] for handle in profile.get("handles", ())}
-        words = sorted(filter(None, (re.findall(r"[^\W_]+", _plain(form)) for form in forms)), key=len, reverse=True)
-        pattern = "|".join(r"[\W_]{0,2}".join(parts) for parts in words)  # as a hashtag, a name has no spaces
-        found += [(*match.span(), name) for match in re.finditer(rf"[@#]?(?<!\w)(?:{pattern})_*(?!\w)", plain) if words]
+    found = []
+    for person in people:
+        written = [*(name for name, _, _ in person.spellings()), *(words(handle.value) for handle in person.handles)]
+        found += [(*span, person.name) for span in Names(dict.fromkeys(map(" ".join, written), False)).spans(text)]
     spans: list[dict[str, Any]] = []
     for start, end, name in sorted(found, key=lambda span: (span[0], -span[1])):
         if not spans or start >= spans[-1]["end"]:
             spans.append({"politician": name, "start": start, "end": end})
     return spans
-
-
-def _plain(text: str) -> str:
-    """In lower case without accents, and of the same length."""
-    return text.lower() if text.isascii() else "".join(unicodedata.normalize("NFD", c)[0].lower()[0] for c in text)

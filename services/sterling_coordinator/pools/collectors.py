@@ -1,93 +1,32 @@
 """Starting, watching and stopping live collectors. They run in the ingest service."""
 
 import time
+from dataclasses import asdict
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, validate
+from marshmallow import Schema, ValidationError
 from sqlalchemy import Connection
 
+from sterling.core.collectors import KINDS, token_variable
 from sterling.core.errors import Conflict, Invalid
-from sterling.core.options import METHODS, Options
 from sterling.store import collectors
 from sterling.store.db import Row
 from sterling.store.selection import pool_named
 from sterling_coordinator.api import problems
 from sterling_coordinator.context import Context
+from sterling_coordinator.option_fields import fields_of
 
 Json = dict[str, Any]
 
 
-def _address(schemes: str, **options: Any) -> fields.String:
-    """No user name, password or query: an address is shown in replies."""
-    rule = validate.Regexp(
-        rf"({schemes})://([A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*|\[[0-9a-f:]+\])(:\d{{1,5}})?(/[A-Za-z0-9._/-]*)?\Z",
-        error=f"Give an address that starts with {schemes.split('|')[0]}://, without a password or a query.",
-    )
-    return fields.String(validate=[validate.Length(max=500), rule], **options)
-
-
-def _seconds(default: float) -> fields.Float:
-    return fields.Float(load_default=default, validate=validate.Range(0.1, 30 * 86_400))
-
-
-class _Matching(Schema):
-    methods = fields.List(
-        fields.String(validate=validate.OneOf(METHODS)), load_default=Options.methods, validate=validate.Length(min=1)
-    )
-    lang = fields.String(load_default=None, validate=validate.Regexp(r"[a-z]{2,3}\Z", error="Give a code such as nl."))
-    timeout = _seconds(30)
-
-
-class _X(_Matching):
-    url = _address("https|http", load_default="https://api.x.com")
-    cap = fields.Float(
-        required=True,
-        validate=validate.Range(0.01, 1e6),
-        error_messages={"required": "X charges for every post, so say how many US dollars may be spent."},
-    )
-    since = fields.String(load_default=None, validate=lambda day: fields.Date().deserialize(day))
-    retweets = fields.Boolean(load_default=False)
-    archive = fields.Boolean(load_default=False)
-    interval = _seconds(900)
-    query_length = fields.Integer(load_default=None, validate=validate.Range(100, 4096))
-    naming = fields.String(load_default="tweet", validate=validate.OneOf(["tweet", "post"]))
-    post_price = fields.Float(load_default=0.005, validate=validate.Range(0.00001, 10))
-    user_price = fields.Float(load_default=0.010, validate=validate.Range(0, 10))
-
-
-class _XDeletions(Schema):
-    url = _address("https|http", load_default="https://api.x.com")
-    all_ids = fields.Boolean(load_default=False)
-    interval = _seconds(12 * 3600)
-    timeout = _seconds(120)
-
-
-class _Bluesky(_Matching):
-    url = _address("wss|ws", load_default="wss://jetstream2.us-east.bsky.network/subscribe")
-
-
-class _Mastodon(Schema):
-    url = _address("https|http", required=True)
-    tags = fields.List(
-        fields.String(validate=validate.Regexp(r"\w{1,100}\Z", error="Give a hashtag without its #.")),
-        load_default=list,
-        validate=validate.Length(max=1000),
-    )
-    interval = _seconds(300)
-    timeout = _seconds(30)
-
-
-KINDS: dict[str, type[Schema]] = {"x": _X, "x-deletions": _XDeletions, "bluesky": _Bluesky, "mastodon": _Mastodon}
-
-
 def _checked(kind: str, settings: Json, token: str | None) -> Json:
     try:
-        checked: Json = KINDS[kind]().load(settings)
+        given = Schema.from_dict(fields_of(KINDS[kind]))().load(settings)
     except ValidationError as error:
         raise Invalid(" ".join(problems(error.messages))) from None
-    if kind.startswith("x") and not token:
-        raise Invalid("X needs a bearer token. The `sterling` command reads it from STERLING_X_TOKEN.")
-    return checked
+    if KINDS[kind].needs_token and not token:
+        raise Invalid(f"This needs a bearer token. The `sterling` command reads it from {token_variable(kind)}.")
+    return asdict(KINDS[kind](**given))
 
 
 def _describe(collector: Row) -> Json:
@@ -108,7 +47,7 @@ def start(ctx: Context, pool_name: str, kind: str, settings: Json, token: str | 
     settings = _checked(kind, settings, token)
     with ctx.db.write() as conn:
         pool = pool_named(conn, pool_name)
-        if pool.roster_id is None and kind != "x-deletions" and not settings.get("tags"):
+        if pool.roster_id is None and KINDS[kind].adds_posts and not settings.get("tags"):
             raise Invalid(f"The pool {pool.name} has no roster, so there is nobody to look for. Give it one first.")
         for other in collectors.every(conn):
             if (other.pool_id, other.kind, other.state) == (pool.id, kind, "running") and kind == "x":

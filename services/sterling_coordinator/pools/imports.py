@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sterling.core.errors import Invalid, NotFound, Unavailable
+from sterling.core.reading import Reading
 from sterling.store import jobs, pools, rosters, uploads
 from sterling.store.selection import pool_named
 from sterling_coordinator.api import NAME
@@ -15,7 +16,6 @@ from sterling_coordinator.jobs import describe, wait_for
 from sterling_coordinator.pools.schemas import NewPool
 
 MAX_UPLOAD_BYTES = 20 << 30
-ROLES = ("text", "id", "date", "author", "label")
 _QUICK_BYTES, _QUICK_POSTS = 4 << 20, 50_000  # an import of a few seconds does not queue behind one of minutes
 
 Json = dict[str, Any]
@@ -51,12 +51,6 @@ def show_roster(ctx: Context, name: str) -> Json:
     return {"politicians": people, "doubts": pool.roster_doubts}
 
 
-def _reading(form: Json) -> Json:
-    """From the fields of `schemas.Reading` to the reader's options."""
-    columns = {role: form[f"{role}_column"] for role in ROLES if form.get(f"{role}_column")}
-    return {"columns": columns, "date_order": form.get("date_order") or None, "encoding": form.get("encoding") or None}
-
-
 def start_import(
     ctx: Context, name: str, upload: str, form: Json, *, size: int | None = None, hidden: bool = False
 ) -> Json:
@@ -75,7 +69,7 @@ def start_import(
             pool, new = pools.create(conn, name, hidden=hidden), True
         matches_again = form.get("has_roster") and pool.counts.get("posts", 0) > _QUICK_POSTS
         lane = "interactive" if size is not None and size < _QUICK_BYTES and not matches_again else "batch"
-        payload = {"pool_id": pool.id, "upload": upload, "options": _reading(form), "new_pool": new}
+        payload = {"pool_id": pool.id, "upload": upload, "options": Reading.of(form), "new_pool": new}
         job = jobs.enqueue(conn, f"ingest.{lane}", "import", payload, serial=pools.serial(pool.id))
         return describe(conn, job) | {"pool": name}
 
@@ -104,12 +98,12 @@ def preview(ctx: Context, upload: str, form: Json, pool: str | None = None) -> J
     """What importing an upload would give. The upload is kept for an hour, for another preview or `start_import`."""
     uploads.check(ctx.artifacts, upload)
     with ctx.db.write() as conn:
-        payload = {"upload": upload, "options": _reading(form), "pool_id": pool and pool_named(conn, pool).id}
+        payload = {"upload": upload, "options": Reading.of(form), "pool_id": pool and pool_named(conn, pool).id}
         job = jobs.enqueue(conn, "ingest.interactive", "preview", payload)
     result = wait_for(ctx, job, seconds=60)
     with ctx.db.write() as conn:
         jobs.cancel(conn, job.id)
-        pools.set_result(conn, job.id, {})  # it holds posts
+        jobs.amend(conn, job.id, result={})  # it holds posts
     if result is None:
         raise Unavailable("The ingest service did not read the file in time. Is it running?")
     return result | {"upload": upload}

@@ -3,9 +3,9 @@
 from flask_smorest.fields import Upload
 from marshmallow import Schema, fields, validate
 
+from sterling.core.collectors import KINDS
 from sterling_coordinator.api import NAME
 from sterling_coordinator.jobs import Job
-from sterling_coordinator.pools.collectors import KINDS
 
 _SHORT = validate.Regexp(r"[^\x00-\x1f\ud800-\udfff]{1,500}\Z", error="Use 1 to 500 printable characters.")
 

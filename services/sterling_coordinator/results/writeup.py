@@ -9,11 +9,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup
+from sqlalchemy import Connection
 
 from sterling import charts
+from sterling.core.campaign import Campaign
 from sterling.core.errors import Invalid, NotFound
 from sterling.core.options import Options
-from sterling.core.wording import percent, with_bounds
+from sterling.core.wording import FILTERS, percent
 from sterling.store import campaigns, jobs, models
 from sterling.store.db import Row
 from sterling_coordinator.context import Context
@@ -30,7 +32,7 @@ _templates = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_templates.filters |= {"percent": percent, "with_bounds": with_bounds}
+_templates.filters |= FILTERS
 
 
 def methods(frozen: Frozen) -> str:
@@ -69,15 +71,14 @@ def methods(frozen: Frozen) -> str:
     return " ".join([*sentences, f"Software: {', '.join(f'{name} {number}' for name, number in libraries.items())}."])
 
 
-def learning_curve(frozen: Frozen) -> str | None:
-    """Only a dev or test file can draw one: the labels that active learning picks are no fair test."""
-    trained = models.current(frozen.conn, frozen.campaign)
-    series = {
-        f"{role} file": [(n, score, 0.0) for n, score in points.items()]
+def file_curves(conn: Connection, campaign: Campaign) -> dict[str, list[tuple[int, float, float]]]:
+    """Learning curves on the dev and test files: the labels that active learning picks are no fair test."""
+    trained = models.current(conn, campaign)
+    return {
+        f"Deep model, on the {role} file": [(labels, score, 0.0) for labels, score in points.items()]
         for role in ("dev", "test")
         if (points := {m.labels: m.metrics[role]["macro_f1"] for m in trained if role in (m.metrics or ())})
     }
-    return charts.learning_curve(series) if series else None
 
 
 def share_chart(result: dict[str, Any], label: str) -> str:
@@ -91,12 +92,15 @@ def share_chart(result: dict[str, Any], label: str) -> str:
     return charts.interval_chart(bars, f"Share of {label}")
 
 
+def usual_columns(campaign: Campaign) -> list[str]:
+    return [column for column in (campaign.options.compare, "party", "politician", "month") if column]
+
+
 def html(frozen: Frozen, by: Sequence[str] = (), between: Sequence[str] = ()) -> str:
     """One file with no script and no outside resource. Without `by` it covers the usual groupings."""
     campaign, overall = frozen.campaign, report(frozen)
-    usual = [campaign.options.compare, "party", "politician", "month"]
     reports = [report(frozen, by, between)] if by or between else []
-    for column in () if by else dict.fromkeys(column.casefold() for column in usual if column):
+    for column in () if by else dict.fromkeys(map(str.casefold, usual_columns(campaign))):
         with suppress(Invalid):  # this pool has no such groups
             reports.append(report(frozen, [column]))
     labels = sorted(overall["rows"], key=lambda row: row["model_share"])
@@ -107,7 +111,7 @@ def html(frozen: Frozen, by: Sequence[str] = (), between: Sequence[str] = ()) ->
         reports=[result for result in reports if by or len(result["rows"]) > len(labels)],
         labels=shown,
         chart=lambda result, label: Markup(share_chart(result, label)),
-        curve=Markup(learning_curve(frozen) or ""),
+        curve=(curves := file_curves(frozen.conn, campaign)) and Markup(charts.learning_curve(curves)),
         audit=quality.describe(frozen),
         methods=methods(frozen),
         most=CHARTED_GROUPS,

@@ -9,13 +9,14 @@ from markupsafe import Markup
 
 from sterling import charts, example
 from sterling.core.options import Options
-from sterling.store import campaigns, models, queue
+from sterling.store import campaigns, queue
 from sterling_coordinator.auth import access, current_user
 from sterling_coordinator.campaigns import status
 from sterling_coordinator.context import context
 from sterling_coordinator.labelling import assist, review
 from sterling_coordinator.people import accounts
 from sterling_coordinator.pools import imports
+from sterling_coordinator.results import writeup
 from sterling_coordinator.web.frame import campaign_named, pages
 from sterling_coordinator.web.pools import EXAMPLE_POOL
 
@@ -77,12 +78,8 @@ def overview(name: str) -> str:
 def curve(name: str) -> str:
     """From the dev and test files if the campaign has them, and otherwise by cross-validation."""
     with context().db.read() as conn:
-        trained = models.current(conn, campaigns.get(conn, name))
-    series = {
-        f"Deep model, on the {role} file": [(labels, score, 0.0) for labels, score in scores.items()]
-        for role in ("dev", "test")
-        if len(scores := {m.labels: m.metrics[role]["macro_f1"] for m in trained if role in (m.metrics or ())}) > 1
-    }
+        curves = writeup.file_curves(conn, campaigns.get(conn, name))
+    series = {title: points for title, points in curves.items() if len(points) > 1}
     crossed = (
         [] if series else [(p["labels"], p["macro_f1"], p["std"]) for p in assist.curve(context(), name)["points"]]
     )

@@ -11,7 +11,7 @@ from marshmallow import EXCLUDE, Schema, ValidationError
 
 from sterling.core.campaign import Campaign
 from sterling.core.errors import Invalid
-from sterling.core.wording import percent, with_bounds
+from sterling.core.wording import FILTERS
 from sterling.store import campaigns
 from sterling_coordinator import api, auth
 from sterling_coordinator.context import context
@@ -90,8 +90,7 @@ def marked(post: dict[str, Any]) -> Markup:
 
 
 for _name, _filter in {
-    "percent": percent,
-    "with_bounds": with_bounds,
+    **FILTERS,
     "span": span,
     "marked": marked,
     "ago": lambda moment: f"{span(time.time() - moment)} ago",

@@ -6,6 +6,7 @@ from flask import render_template, request
 
 from sterling import example
 from sterling.core.errors import Invalid
+from sterling.core.reading import ROLES
 from sterling.store import jobs, uploads
 from sterling_coordinator.context import context
 from sterling_coordinator.pools import imports, schemas
@@ -24,7 +25,7 @@ def import_example() -> dict[str, Any]:
 
 @pages.get("/import")
 def import_page() -> str:
-    return render_template("import.html", pools=imports.list_pools(context()), roles=imports.ROLES)
+    return render_template("import.html", pools=imports.list_pools(context()), roles=ROLES)
 
 
 @pages.post("/import/upload")

@@ -28,14 +28,20 @@ def _figures(frozen: Frozen, label: str | None, by: str | None) -> dict[str, Any
     if label is None or label not in campaign.label_names:  # of two labels, the rarer is usually the one of interest
         rarest = min(overall["rows"], key=lambda row: row["model_share"])["label"]
         label = rarest if len(campaign.labels) == 2 else campaign.label_names[0]
-    groupings = []
-    for column in dict.fromkeys([by, campaign.options.compare, "party", "month", "politician"]):
-        if column in columns:
-            result = report(frozen, [column])
-            result["rows"] = [row for row in result["rows"] if row["label"] == label]
-            if column in ("year", "month", "day"):
-                result["rows"].sort(key=lambda row: row["group"])
-            if len(result["rows"]) > 1 or column == by:
-                groupings.append(result | {"chart": Markup(writeup.share_chart(result, label))})
+    groupings = [column for column in dict.fromkeys([by, *writeup.usual_columns(campaign)]) if column in columns]
     shown = {"overall": overall, "groupings": groupings, "audit": quality.describe(frozen), "label": label}
-    return shown | {"columns": columns, "methods": writeup.methods(frozen), "most": writeup.CHARTED_GROUPS}
+    return shown | {"columns": columns, "methods": writeup.methods(frozen)}
+
+
+@pages.get("/campaigns/<name>/grouping")
+def grouping(name: str) -> str:
+    """One chart of the results page, which so need not wait for them all. A single group shows only if `asked`."""
+    with reading(context(), name) as frozen:
+        result, general = report(frozen, [request.args["by"]]), quality.notes(frozen)
+    label = request.args["label"]
+    result["rows"] = [row for row in result["rows"] if row["label"] == label]
+    result["notes"] = [note for note in result["notes"] if note not in general]
+    if len(result["rows"]) < (1 if "asked" in request.args else 2):
+        return ""
+    shown = {"result": result, "chart": Markup(writeup.share_chart(result, label)), "most": writeup.CHARTED_GROUPS}
+    return render_template("grouping.html", name=name, label=label, **shown)

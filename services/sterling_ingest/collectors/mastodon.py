@@ -7,9 +7,9 @@ from urllib.parse import quote
 import httpx
 
 from sterling.core.errors import Invalid
+from sterling.core.roster import words
 from sterling_ingest.collectors.run import Run, body
 from sterling_ingest.items import Deletion
-from sterling_ingest.roster.people import words
 
 _PAGE = 40
 _WATCHED = 400  # the latest statuses are looked up again, since a timeline does not announce deletions
@@ -20,7 +20,7 @@ def collect(run: Run) -> None:
     with run.http() as http:
         while True:
             named = ("".join(words(person.last_name)) for person in run.roster().politicians)
-            if not (tags := run.settings["tags"] or sorted(set(filter(None, named)))):
+            if not (tags := [tag.lstrip("#") for tag in run.settings["tags"]] or sorted(set(filter(None, named)))):
                 raise Invalid("The roster has no names to make hashtags of. Start the collector with --tag.")
             for tag in tags:
                 while _next_page(run, http, tag):

@@ -4,16 +4,17 @@ import logging
 import threading
 import time
 from contextlib import suppress
+from importlib import import_module
 
 import httpx
 
 from sterling import processes
+from sterling.core.collectors import KINDS
 from sterling.core.errors import Invalid, Unavailable
 from sterling.settings import Settings
 from sterling.store import collectors
 from sterling.store.db import Database, Row
 from sterling.worker import ClaimLost
-from sterling_ingest.collectors import KINDS
 from sterling_ingest.collectors.run import Finished, Run
 
 log = logging.getLogger(__name__)
@@ -63,7 +64,7 @@ def keep_going(db: Database, row: Row, stopping: threading.Event) -> None:
                 return
             run = Run(db, saved, stopping)
             try:
-                KINDS[row.kind](run)
+                import_module(f"sterling_ingest.collectors.{KINDS[row.kind].module}").collect(run)
             except (Finished, Invalid) as end:
                 run.update(state="finished" if isinstance(end, Finished) else "failed", message=str(end), token=None)
                 return

@@ -8,8 +8,8 @@ from typing import Any
 import httpx
 
 from sterling.core.errors import Invalid
+from sterling.core.roster import Politician, split_words
 from sterling_ingest.collectors.run import Finished, Run, body, detail
-from sterling_ingest.roster.people import Politician, split_words
 
 SMALLEST_PAGE = 10
 _WEEK = 7 * 86_400 - 300  # how far back the recent search goes, less a margin

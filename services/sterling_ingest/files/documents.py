@@ -97,9 +97,21 @@ def _values(text: Text) -> Iterator[Line]:
                     "save the rows as JSON Lines or as one array"
                 ) from None
             line = number + window.count("\n", start, at)
-            raise Invalid(f"{text.source.name}, line {line}: {_explain(error)}.") from None
-        yield number, _record(value)
+            if (position := _next_item(window, start)) < 0:
+                raise Invalid(f"{text.source.name}, line {line}: {_explain(error)}.") from None
+            yield line, BadRow(_explain(error), window[start:position])
+        else:
+            yield number, _record(value)
         number += window.count("\n", start, position)
+
+
+def _next_item(window: str, start: int) -> int:
+    """Where the object after a broken one begins, or its array ends. Only the layout can tell; without one, -1."""
+    indent = window[window.rfind("\n", 0, start) + 1 : start]
+    if indent.strip() or window[start] != "{":
+        return -1
+    found = re.compile(rf"\n(?:{indent}\{{|\])").search(window, start)
+    return found.start() if found else -1
 
 
 def _record(value: Any) -> Any:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sterling_ingest.roster.people import PARTICLES, Dated, Politician, split_words, unaccented, words
+from sterling.core.roster import PARTICLES, SHORT, Dated, Politician, split_words, unaccented, words
 
 # Links, handles, e-mail addresses and hashtags: words inside them are not names. Each branch begins with a fixed
 # character, which lets the engine skip the text between them.
@@ -19,7 +19,6 @@ _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.]+")
 _BEFORE_AT = re.compile(r"@(?<=\w@)")
 _DOMAIN = re.compile(r"(?:[.-]\w+)*\.(?:social|com|org|net|eu|gov|app)")
 _SENTENCE = re.compile(r"[,;:!?()|]|\.(?<=\w\w\w\.)")  # a name does not run across these
-_SHORT = 4  # a last name of so few letters is often a common word too
 
 
 class Mention(NamedTuple):
@@ -47,13 +46,13 @@ class Matcher:
                 self._handles[unaccented(handle.value).lower()].append((person, handle))
             for account in person.account_ids:
                 self._ids[account.value].append(person)
-            for name, method, needs_capital in _spellings(person):
+            for name, method, needs_capital in person.spellings():
                 known = self._names.get(name)
                 if known is None or (known.method, method) == ("last_name", "full_name"):
                     known = self._names[name] = _Name(method, [], needs_capital)
                 if known.method == method:
                     _add(known.people, person)
-                if not (needs_capital and _has_particle(person) and len(name[-1]) <= _SHORT + 1):  # not #groot, #hoop
+                if not (needs_capital and _has_particle(person) and len(name[-1]) <= SHORT + 1):  # not #groot, #hoop
                     _add(self._tags["".join(name)], person)
         self._lengths: dict[str, list[int]] = defaultdict(list)  # of the names that end in a word, longest first
         for name in sorted(self._names, key=len, reverse=True):
@@ -103,32 +102,6 @@ class Matcher:
                         yield name.method, name.people
                         free = end - length
                         break
-
-
-def _spellings(person: Politician) -> Iterator[tuple[tuple[str, ...], str, bool]]:
-    """Each way to write the name, with its method, and whether it counts only with a capital."""
-    for written in person.full_names:
-        if (name := words(written)) and name != words(person.last_name):
-            yield name, "full_name", len(name) == 1 and len(name[0]) <= _SHORT
-    whole, full = words(person.last_name), words(person.full_names[0] if person.full_names else "")
-    given = full[: -len(whole)] if whole and full[-len(whole) :] == whole else ()
-    # A double name (Pouw-Verweij) is often cut to its first half.
-    for last in filter(None, {whole, words(person.last_name.partition("-")[0])} - {(each,) for each in PARTICLES}):
-        core = tuple(word for word in last[:-1] if word not in PARTICLES) + last[-1:]
-        short = [("vd", *last[2:]), ("v", "d", *last[2:])] if last[:2] in _VAN_DE else []
-        for spelling in (last, *short):
-            yield (
-                spelling,
-                "last_name",
-                len(core) == 1 and (core != last or len(core[0]) <= _SHORT) and spelling == core,
-            )
-            if given:
-                yield given + spelling, "full_name", False
-        if core != last:
-            yield core, "last_name", True
-
-
-_VAN_DE = {("van", "de"), ("van", "der"), ("van", "den")}
 
 
 def _has_particle(person: Politician) -> bool:

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from sterling.core.errors import Invalid
+from sterling.core.roster import Dated, Politician, last_name, words
 from sterling_ingest import dates, files, limits, values
 from sterling_ingest.files.sources import Sources
 from sterling_ingest.files.tables import Wanted, plain_name
 from sterling_ingest.items import BadRow, WrongFile
 from sterling_ingest.roster import accounts
-from sterling_ingest.roster.people import Dated, Politician, last_name, words
 
 _SINCE, _UNTIL = "(from|since|start|startdate|vanaf|van|von)", "(to|until|end|enddate|tot|bis)"
 _ACCOUNT = "(twitter|x|xtwitter|twitterx|bluesky|bsky|mastodon)"

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable
 
 from sterling.core.errors import Invalid
+from sterling.core.names import NOBODY, Names
 
 _URL = re.compile(r"\b(?:https?://|www\.)\S+", re.IGNORECASE)
 # @name, @name.bsky.social and @name@server.example, but not the middle of an e-mail address.
@@ -20,14 +21,17 @@ _EMOJI = re.compile(
 )
 
 
-def _default(text: str) -> str:
+def _default(text: str, names: Names) -> str:
     """Hide who is addressed, or the model would learn "posts to this politician are abusive" and skew comparisons."""
     if "&" in text:  # only complete entities: html.unescape alone turns "this&not that" into "this¬ that"
         text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     text = " ".join(_URL.sub(" ", unicodedata.normalize("NFKC", text)).split())
     if "@" in text:
-        text = _HANDLE_RUN.sub("@user", _RETWEET.sub("", _HANDLE.sub("@user", text)))
-    return text
+        text = _RETWEET.sub("", _HANDLE.sub("@user", text))
+    if spans := list(names.spans(text)):
+        edges = [0, *(edge for span in reversed(spans) for edge in span), len(text)]
+        text = "@user".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return _HANDLE_RUN.sub("@user", text)
 
 
 def _paper(text: str) -> str:
@@ -36,11 +40,16 @@ def _paper(text: str) -> str:
     return " ".join(_HASH.sub("", _EMOJI.sub(" ", _NUMBER.sub("[NUM]", text))).split())
 
 
-PRESETS: dict[str, Callable[[str], str]] = {"default": _default, "paper": _paper, "none": str}
+PRESETS: dict[str, Callable[[str, Names], str]] = {
+    "default": _default,
+    "keep-names": lambda text, _: _default(text, NOBODY),
+    "paper": lambda text, _: _paper(text),
+    "none": lambda text, _: text,
+}
 
 
-def clean(text: str, preset: str) -> str:
+def clean(text: str, preset: str, names: Names = NOBODY) -> str:
     """The text as the models get it. It can be empty, for a post that is only a link."""
     if preset not in PRESETS:
         raise Invalid(f"Unknown cleaning {preset!r}: choose from {', '.join(PRESETS)}.")
-    return PRESETS[preset](text)
+    return PRESETS[preset](text, names)

@@ -3,13 +3,28 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from sterling.core.cleaning import PRESETS as CLEANINGS
+
 
 def option(default: Any, help: str, **rules: Any) -> Any:
-    """`rules` may hold `choices`, `min`, `max`, and `file` for a labelled file that is uploaded first."""
+    """A setting with the default `MISSING` must be given.
+
+    `rules` may hold `choices`, `min`, `max`, `date`, a `pattern` with its `hint`, `file` for a labelled file that is
+    uploaded first, and for a list, `length` and `flag`: the name of an option that is repeated.
+    """
     return field(default=default, metadata={"help": help, **rules})
 
 
-STRATEGIES = ("balanced", "diverse", "random", "least-confidence", "margin", "entropy", "most-probable")
+# By the function's address, since the command line reads this file and must not wait for NumPy.
+STRATEGIES = {
+    "balanced": "sterling.core.strategies:balanced",
+    "diverse": "sterling.core.strategies:diverse",
+    "random": "sterling.core.strategies:random",
+    "least-confidence": "sterling.core.strategies:by_least_confidence",
+    "margin": "sterling.core.strategies:by_margin",
+    "entropy": "sterling.core.strategies:by_entropy",
+    "most-probable": "sterling.core.strategies:most_probable",
+}
 PROTOCOLS = ("continuous", "reinit", "update", "two-step", "random", "upper-bound")
 SELF_TRAINING = ("auto", "off", "anchored", "dynamic", "cumulative", "student", "dynamic-student", "gold-silver")
 METHODS = ("handle", "full_name", "hashtag", "last_name")
@@ -68,7 +83,7 @@ class Options:
     sources: tuple[Source, ...] = option((), "Labelled posts from another language or domain, to start the model.")
 
     model: str | None = option(None, "Hugging Face encoder or folder. Default: by language and hardware.")
-    cleaning: str = option("default", "How text is prepared for the model.", choices=("default", "paper", "none"))
+    cleaning: str = option("default", "How text is prepared for the model.", choices=tuple(CLEANINGS))
     recipe: str = option("default", "Training hyperparameters.", choices=("default", "paper-active", "paper-transfer"))
     adapt: str = option("auto", "Adapt the encoder to the pool by MLM.", choices=("auto", "on", "off"))
     self_training: str = option("auto", "How the final model learns from silver labels.", choices=SELF_TRAINING)
@@ -76,7 +91,7 @@ class Options:
     silver_block: int = option(1000, "Silver labels per self-training iteration.", min=10, max=100_000)
     silver_iterations: int = option(10, "Iterations of the published self-training methods.", min=1, max=100)
 
-    strategy: str | None = option(None, "How posts are picked. Default: by protocol.", choices=STRATEGIES)
+    strategy: str | None = option(None, "How posts are picked. Default: by protocol.", choices=tuple(STRATEGIES))
     protocol: str = option("continuous", "When models are trained, and from what.", choices=PROTOCOLS)
     initial_size: int | None = option(None, "Posts in the first round.", min=1, max=1_000_000)
     round_size: int | None = option(None, "Posts in each later round.", min=1, max=1_000_000)

@@ -1,5 +1,6 @@
 """Which posts to label next. A strategy ranks candidates, best first; the caller takes as many as it needs."""
 
+import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sterling.core.metrics import Floats, Ints
+from sterling.core.options import STRATEGIES
 
 
 @dataclass(frozen=True)
@@ -84,12 +86,9 @@ def diverse(posts: Candidates, rng: Generator) -> Iterator[int]:
     yield from passed
 
 
-STRATEGIES: dict[str, Strategy] = {
-    "balanced": balanced,
-    "diverse": diverse,
-    "random": random,
-    "least-confidence": _by(least_confidence),
-    "margin": _by(margin),
-    "entropy": _by(entropy),
-    "most-probable": most_probable,
-}
+by_least_confidence, by_margin, by_entropy = map(_by, (least_confidence, margin, entropy))
+
+
+def named(name: str) -> Strategy:
+    strategy: Strategy = pkgutil.resolve_name(STRATEGIES[name])
+    return strategy

@@ -9,9 +9,18 @@ def percent(share: float | None) -> str:
     return ABSENT if share is None else f"{share:.1%}"
 
 
+def in_points(difference: Mapping[str, float | None]) -> str:
+    """A difference of two shares, which "%" would make read as a relative change."""
+    value, low, high = (f"{100 * (difference[part] or 0):+.1f}" for part in ("value", "low", "high"))
+    return f"{value} points" if low == high else f"{value} points ({low} to {high})"
+
+
 def with_bounds(estimate: Mapping[str, float | None] | None, value: str = "value") -> str:
     if not estimate or estimate[value] is None:
         return ABSENT
     if estimate["low"] == estimate["high"]:
         return percent(estimate[value])
     return f"{percent(estimate[value])} ({percent(estimate['low'])} to {percent(estimate['high'])})"
+
+
+FILTERS = {each.__name__: each for each in (percent, in_points, with_bounds)}  # for templates

@@ -46,13 +46,10 @@ def every(conn: Connection) -> Sequence[Campaign]:
     return [_campaign(row) for row in conn.execute(_WITH_POOL.order_by(campaigns.c.id))]
 
 
-def changeable(campaign: Campaign) -> dict[str, Any]:
-    values = asdict(campaign)
-    return {name: values[name] for name in campaigns.c.keys() if name not in ("id", "pool_id", "created_at")}  # noqa: SIM118
-
-
 def save(conn: Connection, campaign: Campaign) -> None:
-    conn.execute(campaigns.update().where(campaigns.c.id == campaign.id).values(changeable(campaign)))
+    fixed = ("id", "pool_id", "created_at")
+    values = {column.name: getattr(campaign, column.name) for column in campaigns.c if column.name not in fixed}
+    conn.execute(campaigns.update().where(campaigns.c.id == campaign.id).values(values))
 
 
 def delete(conn: Connection, campaign: Campaign) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from sterling.core.collectors import KINDS
 from sterling.core.errors import NotFound
 from sterling.store import pools as pool_store
 from sterling.store.db import Row
@@ -53,6 +54,13 @@ def stop(conn: Connection, collector_id: int) -> None:
 
 def _unattended() -> sa.ColumnElement[bool]:
     return (collectors.c.state == "running") & (collectors.c.heartbeat_at < time.time() - CLAIM_SECONDS)
+
+
+def any_adding(conn: Connection, pool_id: int) -> bool:
+    """Whether more posts may come to the pool by themselves."""
+    running = collectors.c.pool_id == pool_id, collectors.c.state == "running"
+    adding = collectors.c.kind.in_([name for name, kind in KINDS.items() if kind.adds_posts])
+    return bool(conn.scalar(sa.select(sa.exists().where(*running, adding))))
 
 
 def any_unattended(conn: Connection) -> bool:

@@ -99,6 +99,11 @@ def finish(conn: Connection, job: Row, result: dict[str, Any]) -> bool:
     return _update_held(conn, job, state="done", result=result, progress=1.0, error=None, finished_at=time.time())
 
 
+def amend(conn: Connection, job_id: int, **values: object) -> None:
+    """Set a job's result or payload, whatever its state."""
+    conn.execute(jobs.update().where(jobs.c.id == job_id).values(values))
+
+
 def notify(conn: Connection, event: str, text: str, **details: object) -> None:
     """Queue a webhook, if the deployment has one. It goes out only if this transaction commits."""
     if Settings.from_env().webhook_url:

@@ -18,23 +18,7 @@ from sterling.store.tables.campaigns import campaigns
 from sterling.store.tables.jobs import jobs
 from sterling.store.tables.pools import collectors, mentions, pools, posts, set_aside
 
-POST_COLUMNS = [
-    "key",
-    "pool_id",
-    "post_id",
-    "source_id",
-    "text",
-    "text_hash",
-    "created_at",
-    "author",
-    "author_id",
-    "lang",
-    "platform",
-    "accounts",
-    "is_retweet",
-    "labels",
-    "extra",
-]
+POST_COLUMNS = [column.name for column in posts.c]
 STEP = 5000  # rows in one transaction
 
 
@@ -211,11 +195,3 @@ def ended_uploads(conn: Connection, before: float) -> Sequence[Row]:
 def upload_in_use(conn: Connection, upload: str) -> bool:
     active = sa.select(jobs.c.payload).where(jobs.c.state.in_(job_queue.ACTIVE), jobs.c.kind == "import")
     return any(payload["upload"] == upload for payload in conn.scalars(active))
-
-
-def mark_cleared(conn: Connection, job: Row) -> None:
-    conn.execute(jobs.update().where(jobs.c.id == job.id).values(payload=job.payload | {"cleared": "yes"}))
-
-
-def set_result(conn: Connection, job_id: int, result: Mapping[str, Any]) -> None:
-    conn.execute(jobs.update().where(jobs.c.id == job_id).values(result=result))

@@ -20,15 +20,16 @@ def _unlabelled(campaign: Campaign) -> sa.ColumnElement[bool]:
 
 
 def containing(
-    conn: Connection, campaign: Campaign, terms: Sequence[str], keys: tuple[int, int], limit: int
+    conn: Connection, campaign: Campaign, terms: Sequence[str], keys: tuple[int, int], limit: int, *, free: bool = True
 ) -> Sequence[Row]:
-    """Posts in a range of keys that contain every term, and that nobody has labelled or holds."""
+    """Posts in a range of keys that contain every term. `free` ones nobody has labelled or holds."""
     query = _POSTS.where(posts.c.key.between(*keys))
     like = posts.c.text.contains if conn.dialect.name == "sqlite" else posts.c.text.icontains
     for term in terms:  # SQLite, and Postgres under some locales, ignore the case of ASCII letters only
         forms = {term} if term.isascii() else {term, term.lower(), term.upper(), term.capitalize(), term.title()}
         query = query.where(sa.or_(*(like(form, autoescape=True) for form in forms)))
-    return conn.execute(query.where(_unlabelled(campaign)).order_by(posts.c.key).limit(limit)).all()
+    wanted = _unlabelled(campaign) if free else selection.selected(campaign)
+    return conn.execute(query.where(wanted).order_by(posts.c.key).limit(limit)).all()
 
 
 def by_key(conn: Connection, keys: Sequence[int], unlabelled_in: Campaign | None = None) -> list[Row]:
@@ -39,7 +40,7 @@ def by_key(conn: Connection, keys: Sequence[int], unlabelled_in: Campaign | None
 
 
 def mentioned(conn: Connection, campaign: Campaign, keys: Sequence[int]) -> Sequence[Row]:
-    """The (post_key, name, profile) of each politician that these posts mention."""
-    query = sa.select(mentions.c.post_key, *politicians.c["name", "profile"])
+    """Each politician that these posts mention, with the `post_key`."""
+    query = sa.select(mentions.c.post_key, politicians)
     joined = query.join_from(mentions, politicians, politicians.c.id == mentions.c.politician_id)
     return conn.execute(joined.where(selection.counted_mentions(campaign), mentions.c.post_key.in_(keys))).all()

@@ -96,14 +96,6 @@ def _chunks(keys: Iterable[int]) -> Iterator[list[int]]:
     return iter(lambda: list(islice(remaining, 5000)), [])
 
 
-def containing(conn: Connection, campaign: Campaign, word: str, limit: int, *, among: int) -> Sequence[Row]:
-    """Posts that contain a word, among the first so many of the pool."""
-    query = sa.select(posts.c.key, posts.c.text_hash, posts.c.text).where(selected(campaign))
-    near = posts.c.key <= first_key(campaign.pool_id) + among
-    matching = query.where(near, posts.c.text.icontains(word, autoescape=True))
-    return conn.execute(matching.order_by(posts.c.key).limit(limit)).all()
-
-
 def pool_named(conn: Connection, name: str) -> Row:
     if pool := conn.execute(pools.select().where(pools.c.name == name)).first():
         return pool

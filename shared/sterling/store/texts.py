@@ -10,7 +10,9 @@ from sterling.core.campaign import Campaign
 from sterling.core.cleaning import clean
 from sterling.core.errors import Invalid
 from sterling.core.metrics import Bools, indicators
-from sterling.store import gold, selection
+from sterling.core.names import NOBODY, Names
+from sterling.core.roster import Politician
+from sterling.store import gold, rosters, selection
 from sterling.store.db import Row
 
 
@@ -21,13 +23,25 @@ class Labelled:
     truth: Bools  # [texts, classes]
 
 
-def cleaned(campaign: Campaign, texts: Iterable[str]) -> list[str]:
-    return [clean(text, campaign.options.cleaning) for text in texts]
+def hidden_names(conn: Connection, campaign: Campaign) -> Names:
+    """The names that the campaign's models never see: those on its pool's present roster."""
+    if campaign.roster_id is None or campaign.options.cleaning != "default":
+        return NOBODY
+    # A roster never changes under its id, and /predict cannot afford to read it for every call.
+    if (held := conn.info.get("names")) is None or held[0] != campaign.roster_id:
+        people = map(Politician.from_row, rosters.members(conn, campaign.roster_id))
+        held = conn.info["names"] = campaign.roster_id, Names.of(people)
+    return held[1]
 
 
-def _labelled(campaign: Campaign, rows: list[tuple[int, str, list[int]]]) -> Labelled:
+def cleaned(conn: Connection, campaign: Campaign, texts: Iterable[str]) -> list[str]:
+    names = hidden_names(conn, campaign)
+    return [clean(text, campaign.options.cleaning, names) for text in texts]
+
+
+def _labelled(conn: Connection, campaign: Campaign, rows: list[tuple[int, str, list[int]]]) -> Labelled:
     truth = indicators([ids for _, _, ids in rows], campaign.label_ids)
-    return Labelled([row[0] for row in rows], cleaned(campaign, (row[1] for row in rows)), truth)
+    return Labelled([row[0] for row in rows], cleaned(conn, campaign, (row[1] for row in rows)), truth)
 
 
 def from_gold(conn: Connection, campaign: Campaign, answered: int | None = None, *, skip: int = 0) -> Labelled:
@@ -36,7 +50,8 @@ def from_gold(conn: Connection, campaign: Campaign, answered: int | None = None,
     if skip:
         rows = [row for row in rows if row.purpose != "given"][skip:]
     texts = selection.texts_of(conn, (row.post_key for row in rows))
-    return _labelled(campaign, [(r.text_hash, texts[r.post_key], r.labels) for r in rows if r.post_key in texts])
+    readable = [(row.text_hash, texts[row.post_key], row.labels) for row in rows if row.post_key in texts]
+    return _labelled(conn, campaign, readable)
 
 
 def file_labels(
@@ -56,17 +71,18 @@ def file_labels(
 
 
 def from_file(conn: Connection, campaign: Campaign, pool: str, mapping: Mapping[str, str] | None = None) -> Labelled:
-    return _labelled(campaign, [(p.text_hash, p.text, ids) for p, ids in file_labels(conn, campaign, pool, mapping)])
+    rows = [(post.text_hash, post.text, ids) for post, ids in file_labels(conn, campaign, pool, mapping)]
+    return _labelled(conn, campaign, rows)
 
 
 def from_pool(conn: Connection, campaign: Campaign, count: int, without: Iterable[int] = ()) -> list[str]:
     """A random sample of distinct texts, the same each time, leaving out those with the given hashes."""
     known = set(without)
     fresh = (post.text for post in selection.distinct_texts(conn, campaign) if post.text_hash not in known)
-    return cleaned(campaign, islice(fresh, count))
+    return cleaned(conn, campaign, islice(fresh, count))
 
 
 def of_keys(conn: Connection, campaign: Campaign, keys: list[int]) -> list[str]:
     """An erased post reads as an empty text."""
     texts = selection.texts_of(conn, keys)
-    return cleaned(campaign, (texts.get(key, "") for key in keys))
+    return cleaned(conn, campaign, (texts.get(key, "") for key in keys))

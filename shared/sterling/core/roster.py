@@ -2,47 +2,17 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-PARTICLES = frozenset(
-    [
-        "van",
-        "de",
-        "der",
-        "den",
-        "het",
-        "t",
-        "ten",
-        "ter",
-        "te",
-        "op",
-        "in",
-        "aan",
-        "von",
-        "vom",
-        "zu",
-        "zur",
-        "du",
-        "des",
-        "la",
-        "le",
-        "di",
-        "da",
-        "del",
-        "della",
-        "dos",
-        "das",
-        "do",
-        "el",
-        "al",
-        "bin",
-        "ibn",
-        "af",
-        "av",
-        "vd",
-    ]
+_PARTICLES = (
+    "van de der den het t ten ter te op in aan von vom zu zur du des la le di da del della dos das do el al bin ibn "
+    "af av vd"
 )
+PARTICLES = frozenset(_PARTICLES.split())
+_VAN_DE = {("van", "de"), ("van", "der"), ("van", "den")}
+SHORT = 4  # a last name of so few letters is often a common word too
 _UNDECOMPOSED = dict(zip("ıøłđðØŁĐ", "iolddOLD", strict=True))
 _ACCENTED = re.compile(f"[\u0300-\u036f\u00ad\u200b-\u200f\ufe0f{''.join(_UNDECOMPOSED)}]")
 _OTHER_PUNCTUATION = re.compile(r"[^\x00-\x7f](?<!\w)")
@@ -104,6 +74,24 @@ class Politician:
             if party.holds(moment):
                 return party.value
         return None
+
+    def spellings(self) -> Iterator[tuple[tuple[str, ...], str, bool]]:
+        """Each way to write the name, as `words`, with its method, and whether it counts only with a capital."""
+        for written in self.full_names:
+            if (name := words(written)) and name != words(self.last_name):
+                yield name, "full_name", len(name) == 1 and len(name[0]) <= SHORT
+        whole, full = words(self.last_name), words(self.full_names[0] if self.full_names else "")
+        given = full[: -len(whole)] if whole and full[-len(whole) :] == whole else ()
+        # A double name (Pouw-Verweij) is often cut to its first half.
+        for last in filter(None, {whole, words(self.last_name.partition("-")[0])} - {(each,) for each in PARTICLES}):
+            core = tuple(word for word in last[:-1] if word not in PARTICLES) + last[-1:]
+            short = [("vd", *last[2:]), ("v", "d", *last[2:])] if last[:2] in _VAN_DE else []
+            for spelling in (last, *short):
+                yield spelling, "last_name", len(spelling) == 1 and len(spelling[0]) <= SHORT
+                if given:
+                    yield given + spelling, "full_name", False
+            if core != last:
+                yield core, "last_name", True
 
     def to_row(self) -> dict[str, Any]:
         profile = {key: value for key, value in asdict(self).items() if key not in ("name", "extra", "id")}
