@@ -35,6 +35,15 @@ def thinned(file: Path, out: Path) -> Path:
     return out / file.name
 
 
+def show_teachers(out: Path) -> None:
+    """The test score of each model before its self-training."""
+    for setting in json.loads((out / "results.json").read_text())["settings"]:
+        for point in (point for point in setting["curve"] if point["before_self_training"] is not None):
+            print(
+                f"{setting['name']}, {point['labels']} labels, before self-training: {point['before_self_training']:.3f}"
+            )
+
+
 def main(experiments: dict[str, tuple[str, list[str]]], description: str) -> None:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -51,6 +60,7 @@ def main(experiments: dict[str, tuple[str, list[str]]], description: str) -> Non
         print(f"\n{name}", flush=True)
         command = [Path(sys.executable).with_name("sterling"), "simulate", train, "--test", test, "--audit", "0"]
         subprocess.run([*command, *options, "--seeds", args.seeds, "--out", args.out / name], check=True)
+        show_teachers(args.out / name)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ from sterling_inference.runtime import Model, agreement
 from sterling_trainer import encoders, export
 from sterling_trainer.adapt import adapt
 from sterling_trainer.device import device, mixed_precision, prepare
-from sterling_trainer.finetune import Examples, finetune, predict
+from sterling_trainer.finetune import Examples, finetune
+from sterling_trainer.running import predict
 
 LABELLED, HELD_OUT, BATCH = 1000, 1500, 32
 GPU = device() == "cuda"
@@ -72,7 +73,11 @@ def matmul_ceiling():
 def operations(task, texts):
     """Those of the layers' matrix products, for one forward pass over the texts."""
     config, tokenizer = encoders.read_config(task.encoder), hf.AutoTokenizer.from_pretrained(task.encoder)
-    weights = config["num_hidden_layers"] * config["hidden_size"] * (4 * config["hidden_size"] + 2 * config["intermediate_size"])
+    weights = (
+        config["num_hidden_layers"]
+        * config["hidden_size"]
+        * (4 * config["hidden_size"] + 2 * config["intermediate_size"])
+    )
     return 2 * weights * sum(map(len, tokenizer(texts, truncation=True, max_length=Recipe.max_length)["input_ids"]))
 
 
@@ -90,7 +95,10 @@ def batches(texts, size):
 
 def peer_rates(task, stock, kind, texts):
     """The `transformers` pipeline in half precision, and ONNX Runtime on a plain export."""
-    tokenizer, cut = hf.AutoTokenizer.from_pretrained(task.encoder), {"truncation": True, "max_length": Recipe.max_length}
+    tokenizer, cut = (
+        hf.AutoTokenizer.from_pretrained(task.encoder),
+        {"truncation": True, "max_length": Recipe.max_length},
+    )
     names, axes = ("input_ids", "attention_mask"), {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
     example = tokenizer(texts[:2], padding=True, return_tensors="pt")
     file = task.folder / "plain.onnx"
@@ -120,7 +128,9 @@ def peer_rates(task, stock, kind, texts):
 
 def scoring(task, ceiling, long):
     """From raw posts to a stored array. Long posts are eight joined, which fills most of the 256 tokens."""
-    count = (50_000 if GPU else 2000 if encoders.read_config(task.encoder)["num_hidden_layers"] <= 6 else 1000) // (8 if long else 1)
+    count = (50_000 if GPU else 2000 if encoders.read_config(task.encoder)["num_hidden_layers"] <= 6 else 1000) // (
+        8 if long else 1
+    )
     posts = task.raw[LABELLED:]
     posts = [" ".join(posts[i : i + 8]) for i in range(0, len(posts), 8)] if long else posts
     check, raw = [clean(post, "default") for post in posts[:CHECK_POSTS]], posts[CHECK_POSTS:][:count]
@@ -164,11 +174,18 @@ def run_trainer(task, model, rows, collator, watch, **settings):
 
 def finetuning(task, record, ceiling):
     """`Trainer` gets Sterling's learning rate and class weights, and stops once it is within a point of its score."""
-    ours, tokenizer = task.score(predict(task.folder / "model", task.texts[-HELD_OUT:], exact=False)), hf.AutoTokenizer.from_pretrained(task.encoder)
+    ours, tokenizer = (
+        task.score(predict(task.folder / "model", task.texts[-HELD_OUT:], exact=False)),
+        hf.AutoTokenizer.from_pretrained(task.encoder),
+    )
     model = hf.AutoModelForSequenceClassification.from_pretrained(task.encoder, num_labels=len(task.labels))
     truth = torch.tensor(task.truth[:LABELLED], dtype=torch.float32)
     shares, scores = (truth.sum(0).to(device()) + 1) / (LABELLED + 2), [0.0]
-    loss = torch.nn.BCEWithLogitsLoss(pos_weight=(1 / shares - 1) ** 0.5) if task.multi_label else torch.nn.CrossEntropyLoss(shares**-0.5)
+    loss = (
+        torch.nn.BCEWithLogitsLoss(pos_weight=(1 / shares - 1) ** 0.5)
+        if task.multi_label
+        else torch.nn.CrossEntropyLoss(shares**-0.5)
+    )
     plain_forward = model.forward
 
     def forward(input_ids, attention_mask, labels=None):
@@ -180,17 +197,33 @@ def finetuning(task, record, ceiling):
             return False
         order, model.training = np.argsort(list(map(len, task.texts[-HELD_OUT:])), kind="stable"), False
         with torch.no_grad(), mixed_precision():
-            inputs = (tokenizer(b, padding=True, truncation=True, return_tensors="pt") for b in batches(task.texts[-HELD_OUT:], BATCH))
-            logits = torch.cat([model.eval()(b["input_ids"].to(device()), b["attention_mask"].to(device()))["logits"] for b in inputs]).cpu()
+            inputs = (
+                tokenizer(b, padding=True, truncation=True, return_tensors="pt")
+                for b in batches(task.texts[-HELD_OUT:], BATCH)
+            )
+            logits = torch.cat(
+                [model.eval()(b["input_ids"].to(device()), b["attention_mask"].to(device()))["logits"] for b in inputs]
+            ).cpu()
         probs = (logits.sigmoid() if task.multi_label else logits.softmax(1)).numpy()[order.argsort()]
         metrics.lift_top(probs)
         scores.append(task.score(probs))
         return scores[-1] >= ours - 1
 
     model.forward = forward
-    rows = [{**tokenizer(text, truncation=True), "labels": marks.tolist()} for text, marks in zip(task.texts, truth, strict=False)]
+    rows = [
+        {**tokenizer(text, truncation=True), "labels": marks.tolist()}
+        for text, marks in zip(task.texts, truth, strict=False)
+    ]
     epochs = 10 if task.multi_label else 3
-    took = run_trainer(task, model, rows, hf.DataCollatorWithPadding(tokenizer), watch, num_train_epochs=epochs, learning_rate=record["learning_rate"])
+    took = run_trainer(
+        task,
+        model,
+        rows,
+        hf.DataCollatorWithPadding(tokenizer),
+        watch,
+        num_train_epochs=epochs,
+        learning_rate=record["learning_rate"],
+    )
     passes = record["steps"] / -(-LABELLED // BATCH)
     layers = encoders.read_config(task.encoder)["num_hidden_layers"]
     trained = 1 - record["frozen_layers"] / layers
@@ -207,7 +240,10 @@ def adaptation(task, ceiling, steps=200 if GPU else 24):
     ours = (steps - 4) * BATCH / (marks[-1] - marks[3 - steps])
     tokenizer, spent = hf.AutoTokenizer.from_pretrained(task.encoder), []
     rows = [dict(tokenizer(text, truncation=True)) for text in texts[: 10 * BATCH if not GPU else None]]
-    stock, collator = hf.AutoModelForMaskedLM.from_pretrained(task.encoder), hf.DataCollatorForLanguageModeling(tokenizer)
+    stock, collator = (
+        hf.AutoModelForMaskedLM.from_pretrained(task.encoder),
+        hf.DataCollatorForLanguageModeling(tokenizer),
+    )
     run_trainer(task, stock, rows, collator, lambda _, seconds: spent.append(seconds), num_train_epochs=1)
     peer = (len(spent) - 1) * BATCH / (spent[-1] - spent[0])  # its first batch is the longest
     share = 3 * operations(task, texts) / len(texts) * ours / ceiling
@@ -224,11 +260,16 @@ def main():
     hf.logging.set_verbosity_error()
     hf.logging.disable_progress_bar()
     prepare()
-    print(f"{device()}, {cpu_count()} threads: the matmul ceiling is {(ceiling := matmul_ceiling()) / 1e9:,.0f} GFLOP/s")
+    print(
+        f"{device()}, {cpu_count()} threads: the matmul ceiling is {(ceiling := matmul_ceiling()) / 1e9:,.0f} GFLOP/s"
+    )
     for name in args.sets.split(","):
         posts = [json.loads(line) for line in (args.data / name / "train.jsonl").read_bytes().splitlines()]
         raw, labels = [post["text"] for post in posts], sorted({label for post in posts for label in post["labels"]})
-        texts, truth = [clean(text, "default") for text in raw], metrics.indicators([p["labels"] for p in posts], labels)
+        texts, truth = (
+            [clean(text, "default") for text in raw],
+            metrics.indicators([p["labels"] for p in posts], labels),
+        )
         encoder = encoders.fetch(args.model or encoders.default_encoder(texts))
         with tempfile.TemporaryDirectory() as folder:
             task = Task(name, raw, texts, truth, labels, bool(truth.sum(axis=1).max() > 1), encoder, Path(folder))

@@ -187,7 +187,7 @@ class Faults:
 
     def __init__(self, stack, postgres, redis, disk):
         self.stack, self.postgres, self.redis, self.disk = stack, postgres, redis, disk
-        self.rng = random.Random(0)
+        self.rng, self.onnx_kills = random.Random(0), 0
 
     def kill(self, service):
         self.stack.children[service].kill()
@@ -203,6 +203,16 @@ class Faults:
     def kill_after_checkpoint(self, trial, moment):
         folder = Path(self.stack.env["STERLING_ARTIFACTS_URL"])
         until(lambda: any(folder.glob("checkpoints/*/*/content")) or not trial.running(moment), PATIENCE)
+        self.kill("trainer")
+
+    def kill_while_writing_onnx(self, trial, moment):
+        staging = Path(self.stack.env["STERLING_ARTIFACTS_URL"], "staging")
+        while moment == "train" and trial.running(moment):
+            with suppress(FileNotFoundError):  # folders come and go
+                if any(staging.glob("*/content/*.onnx")):
+                    self.onnx_kills += 1
+                    break
+            time.sleep(0.005)
         self.kill("trainer")
 
     def kill_every_worker(self, trial, moment):

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sterling.core import metrics
+from sterling.core import metrics, quick
 from sterling.core.campaign import Campaign
 from sterling.core.errors import Conflict
 from sterling.core.metrics import Bools, Floats, Ints
 from sterling.store import campaigns, queue, texts
 from sterling.worker import Handler, Job
-from sterling_inference import quick
 from sterling_inference.loading import load
 from sterling_inference.sample import working_sample
 

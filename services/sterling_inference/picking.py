@@ -8,10 +8,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
+from sterling.core import quick
 from sterling.core.metrics import Bools, Floats
+from sterling.core.quick import Features
 from sterling.core.strategies import Candidates, named
-from sterling_inference import quick
-from sterling_inference.quick import Features
 
 DEEP_WEIGHT = 0.7
 NEAR_DUPLICATE = 0.8  # share of their words and pieces of words that two texts have in common

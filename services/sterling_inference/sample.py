@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from sterling.core import quick
 from sterling.core.campaign import Campaign
 from sterling.core.metrics import Floats, Ints
 from sterling.store import campaigns, models, selection, texts
 from sterling.store.artifacts import key_for
 from sterling.worker import Job
-from sterling_inference import quick
 from sterling_inference.loading import load
 from sterling_inference.runtime import Model
 

@@ -9,6 +9,7 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError, LocalEntryNotFoundError, RepositoryNotFoundError
 
 from sterling.core.errors import Invalid
+from sterling.core.options import Options
 from sterling_trainer.device import device
 
 # By (device, whether the pool is English).
@@ -29,6 +30,7 @@ TOKENIZER_FILES = [
 # Neither pickles nor Python files: loading either would run a stranger's code.
 _FILES = ["config.json", "model*.safetensors", "model.safetensors.index.json", *TOKENIZER_FILES]
 _ENGLISH_SHARE = 0.95
+ADAPTED_FROM = 10_000  # distinct texts
 
 
 def fetch(name: str) -> Path:
@@ -85,6 +87,7 @@ def default_encoder(texts: list[str]) -> str:
     return DEFAULTS[device(), bool(languages) and languages.count("en") >= _ENGLISH_SHARE * len(languages)]
 
 
-def adapts_by_default(encoder: str, pool_size: int) -> bool:
-    """Whether adaptation is worth its time. So far it has measured better for no encoder: see docs/learning.md."""
-    return False
+def adapts_by_default(options: Options, texts: int) -> bool:
+    """Only where adaptation has measured better: see docs/learning.md."""
+    measured = device() == "cpu" and not (options.model or options.sources or options.multi_label)
+    return measured and texts >= ADAPTED_FROM

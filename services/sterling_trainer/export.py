@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import torch
-import torch.nn.functional as F
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
@@ -36,11 +35,7 @@ class _Outputs(nn.Module):
         owners = torch.where(mask > 0, torch.arange(ids.shape[0], device=ids.device)[:, None], -1)
         batch = Batch(ids, mask.cumsum(1) - 1, owners, ids, ids.shape[0])
         if not self.task:
-            if isinstance(network := self.network, networks.Bert):
-                layers = [network.after(batch, depth) for depth in networks.embedding_depths(network.config)]
-            else:
-                layers = [network.states(batch)]
-            return F.normalize(torch.cat([F.normalize((states * mask[..., None]).sum(1)) for states in layers], 1))
+            return self.network.embeddings(batch, lambda states: (states * mask[..., None]).sum(1))
         logits = self.network.logits(batch)
         return logits.sigmoid() if self.task["multi_label"] else logits.softmax(1)
 

@@ -2,7 +2,6 @@
 
 import math
 import time
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from sterling.core.errors import Invalid
-from sterling.core.metrics import decide, lift_top, macro_f1
+from sterling.core.metrics import decide, macro_f1
 from sterling.core.recipe import Recipe
 from sterling_trainer import networks
 from sterling_trainer.batches import Corpus, Ints, load_tokenizer
 from sterling_trainer.device import device, mixed_precision, prepare
-from sterling_trainer.encoders import read_config
 from sterling_trainer.loop import Best, Progress, shuffled, train
 from sterling_trainer.networks import Bert, Network
+from sterling_trainer.running import probabilities
 
 _CPU_LAYERS = 6  # trained on a CPU; training the lower ones too takes twice as long for the same score
 LABEL_SCALE = 8.0  # length of a new head's rows; with few classes, names such as "other" say less
@@ -100,7 +99,7 @@ def finetune(
         progress(step / steps)
         if dev and dev_texts and step in checks:
             with mixed_precision():
-                predicted = decide(_probabilities(network, dev_posts, task), multi_label)
+                predicted = decide(probabilities(network, dev_posts, task), multi_label)
             best.offer(macro_f1(dev.targets >= 0.5, predicted), step)
             network.train()
     best.restore()
@@ -128,7 +127,7 @@ def _plan(recipe: Recipe, network: Network, count: int, classes: int) -> tuple[i
     rate = recipe.learning_rate or rate * min(1.0, max(0.3, count * classes / 2000))  # few answers are soon memorised
     layers = network.config.get("num_hidden_layers", 0)
     frozen = max(0, layers - _CPU_LAYERS) if device() == "cpu" else 0
-    return max(recipe.epochs * per_epoch, least), rate, frozen if recipe.freeze else None
+    return max(recipe.epochs * per_epoch, least), rate * recipe.pace, frozen if recipe.freeze else None
 
 
 @torch.no_grad()
@@ -152,28 +151,6 @@ def _undo_picking(network: Network, pool_posts: Ints, task: dict[str, Any], shar
     Under multi-label this measured worse: there the weights of rare labels are large already.
     """
     with mixed_precision():
-        in_pool = torch.from_numpy(_probabilities(network, pool_posts, task).mean(axis=0)).to(shares)
+        in_pool = torch.from_numpy(probabilities(network, pool_posts, task).mean(axis=0)).to(shares)
     shift = (shares / in_pool.clamp(min=1e-6)).log()
     network.head.bias.add_(shift.clamp(-1, 1))
-
-
-@torch.no_grad()
-def _probabilities(network: Network, posts: Ints, task: dict[str, Any]) -> NDArray[np.float32]:
-    network.eval()
-    logits = torch.empty(len(posts), network.head.out_features, device=device())
-    for group in network.corpus.by_length(posts):
-        logits[group] = network.logits(network.corpus.batch(posts[group], packed=network.packed))
-    probs = (logits.sigmoid() if task["multi_label"] else logits.softmax(1)).cpu().numpy()
-    if task["always_labelled"]:
-        lift_top(probs)
-    return probs
-
-
-def predict(folder: Path, texts: list[str], *, exact: bool = True) -> NDArray[np.float32]:
-    """A classifier's probabilities, [texts, classes]: in full precision, or else in that of training."""
-    prepare()
-    task = read_config(folder)["sterling"]
-    corpus = Corpus(load_tokenizer(folder, task["max_length"]), texts)
-    network = networks.load(folder, corpus, len(task["labels"]))
-    with nullcontext() if exact else mixed_precision():
-        return _probabilities(network, np.arange(len(texts)), task)

@@ -18,7 +18,8 @@ from sterling.store.artifacts import key_for
 from sterling.worker import Job
 from sterling_trainer import encoders
 from sterling_trainer.checkpoints import resumable
-from sterling_trainer.finetune import Examples, finetune, predict
+from sterling_trainer.finetune import Examples, finetune
+from sterling_trainer.running import predict
 
 SOURCE_PASSES = 10_000  # posts seen, after which more epochs on a source add little
 POOL_SAMPLE = 400  # posts that show how common each class really is

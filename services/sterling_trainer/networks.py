@@ -4,6 +4,7 @@ import json
 import math
 import shutil
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,13 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def states(self, batch: Batch) -> Tensor:
         """The last layer's output, [rows, width, hidden]."""
+
+    def embedded_states(self, batch: Batch) -> list[Tensor]:
+        return [self.states(batch)]
+
+    def embeddings(self, batch: Batch, pool: Callable[[Tensor], Tensor]) -> Tensor:
+        """Of unit length. `pool` sums or averages each post's states."""
+        return F.normalize(torch.cat([F.normalize(pool(states)) for states in self.embedded_states(batch)], 1))
 
     @abstractmethod
     def logits(self, batch: Batch) -> Tensor: ...
@@ -161,19 +169,26 @@ class Bert(Network):
     def word_vectors(self, ids: Tensor) -> Tensor:
         return F.embedding(torch.searchsorted(self.vocabulary, ids), self.words)
 
-    def after(self, batch: Batch, last: int) -> Tensor:
-        """The states after so many layers."""
+    def after(self, batch: Batch, *depths: int) -> list[Tensor]:
+        """The states after each of these numbers of layers."""
         mask = torch.where(batch.owners[:, None, :, None] == batch.owners[:, None, None, :], 0.0, -1e9)
         if self.cache is None:
             x, first = self.norm(self.word_vectors(batch.ids) + self.positions[batch.positions]), 0
         else:
             x, first = F.embedding(batch.sources, self.cache), self.frozen
-        for layer in list(self.layers)[first:last]:
-            x = layer(x, mask)
-        return x  # type: ignore[no-any-return]
+        found = []
+        for depth in depths:
+            for layer in list(self.layers)[first:depth]:
+                x = layer(x, mask)
+            found.append(x)
+            first = depth
+        return found
+
+    def embedded_states(self, batch: Batch) -> list[Tensor]:
+        return self.after(batch, *embedding_depths(self.config))
 
     def states(self, batch: Batch) -> Tensor:
-        return self.after(batch, len(self.layers))
+        return self.after(batch, len(self.layers))[0]
 
     def features(self, batch: Batch) -> Tensor:
         return F.layer_norm(batch.mean(self.states(batch)), [self.head.in_features], eps=1e-12)
@@ -195,7 +210,8 @@ class Bert(Network):
         with torch.no_grad(), mixed_precision():
             for posts in self.corpus.by_length(np.arange(len(self.corpus.lengths))):
                 batch = self.corpus.batch(posts, packed=True)
-                cache[batch.sources[batch.owners >= 0]] = self.after(batch, self.frozen)[batch.owners >= 0].float()
+                real = batch.owners >= 0
+                cache[batch.sources[real]] = self.after(batch, self.frozen)[0][real].float()
         self.cache = cache
 
     def save(self, out: Path, task: dict[str, Any] | None) -> None:

@@ -1,17 +1,20 @@
 """Self-training: ways for a model to learn from its own labels on the pool. Each returns the final model's folder."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from sterling.core import transfer
-from sterling.core.metrics import decide
-from sterling_trainer.finetune import Examples, predict
+from sterling.core import quick, transfer
+from sterling.core.metrics import Floats, decide
+from sterling_trainer.finetune import Examples
 from sterling_trainer.lesson import Lesson, encoder_folder, join
+from sterling_trainer.running import embed, predict
 
 ANCHORED_POSTS = 4000
-MIN_ANCHORED_POSTS = 200  # with fewer, a pool's own words cannot be told from chance
+MIN_ANCHORED_POSTS = 1000  # with fewer, a pool's own words cannot be told from chance
+FEWEST_FOR_QUICK = 100  # gold labels
 
 
 def _label(lesson: Lesson, teacher: Path, texts: list[str]) -> Examples:
@@ -61,9 +64,20 @@ def _anchored(lesson: Lesson) -> Path:
     if len(pool) < MIN_ANCHORED_POSTS:
         return teacher
     lesson.record_scores(teacher)
-    targets = transfer.anchored(predict(teacher, pool, exact=False), pool, lesson.options.multi_label)
+    probs, truth = predict(teacher, pool, exact=False), lesson.gold.targets > 0.5
+    second = _quick_opinion(lesson, pool) if len(truth) >= FEWEST_FOR_QUICK else None
+    targets = transfer.anchored(probs, pool + lesson.gold.texts, truth, second, lesson.options.multi_label)
     examples = join(Examples(pool, targets), lesson.gold)
-    return lesson.fit("silver", teacher, examples, epochs=1, min_steps=0, balance=0.0)
+    return lesson.fit("silver", teacher, examples, epochs=1, min_steps=0, balance=0.0, pace=0.5)
+
+
+def _quick_opinion(lesson: Lesson, pool: list[str]) -> Floats:
+    """It reads the encoder as it was before fine-tuning, so it errs on other posts than the teacher does."""
+    gold, label_texts = lesson.gold, [label.text for label in lesson.campaign.labels]
+    parts = gold.texts, label_texts, pool
+    embeddings = np.split(embed(lesson.encoder, [*chain(*parts)]), np.cumsum([len(gold.texts), len(label_texts)]))
+    labelled, named, others = map(quick.Features, embeddings, map(quick.word_counts, parts))
+    return quick.probabilities(labelled, gold.targets > 0.5, named, others, lesson.options.multi_label)
 
 
 METHODS: dict[str, Callable[[Lesson], Path]] = {

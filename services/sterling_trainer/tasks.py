@@ -40,7 +40,7 @@ def fetch(job: Job) -> dict[str, Any]:
 
 def prepare_encoder(job: Job) -> dict[str, Any]:
     """Choose the campaign's encoder, and export it for embedding."""
-    campaign, sample = _campaign(job, 10_000)
+    campaign, sample = _campaign(job, encoders.ADAPTED_FROM)
     name = campaign.options.model or encoders.default_encoder(sample)
     folder = encoder_folder(name)
     if not job.artifacts.exists(key := key_for("encoders", encoder_identity(folder))):
@@ -50,7 +50,7 @@ def prepare_encoder(job: Job) -> dict[str, Any]:
         "name": name,
         "onnx": key,
         "device": device(),
-        "adapt": encoders.adapts_by_default(str(folder), len(sample)),
+        "adapt": encoders.adapts_by_default(campaign.options, len(sample)),
     }
 
 

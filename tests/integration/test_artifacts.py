@@ -10,8 +10,9 @@ import chaos
 import pytest
 from servers import Redis, free_port, until
 
+from sterling.store import jobs
 from sterling.store.artifacts import Artifacts
-from sterling.store.db import Outage
+from sterling.store.db import Database, Outage
 
 
 @pytest.fixture(params=["folder", "s3"])
@@ -93,3 +94,27 @@ def test_workers_that_share_no_folder_run_a_campaign(s3, postgres, new_stack, ex
         assert not list(tmp_path.glob("*/artifacts"))
         assert not list(stack.data.rglob("uploads/*"))  # post text stays in no cache
     until(lambda: not any(chaos.processes_on(tmp_path / str(port)) for port in ports))
+
+
+def every_job(stack):
+    with Database(stack.env["STERLING_DATABASE_URL"]).read() as conn:
+        return conn.execute(jobs.jobs.select()).all()
+
+
+@pytest.mark.parametrize("rounds", [7, pytest.param(100, marks=pytest.mark.soak)])
+def test_disk_use_does_not_grow_with_the_rounds(stack, name, example, tiny_model, rounds):
+    """Under this protocol, every round trains a model and scores the pool with it."""
+    client, posts = stack.client(), map(json.loads, (example / "posts.jsonl").open())
+    truth = {post["id"]: post["labels"] for post in posts}
+    client.import_files(example / "posts.jsonl", name)
+    options = {"protocol": "update", "initial_size": 20, "round_size": 1, "audit": 0, "recipe": "paper-active"}
+    client.create_campaign(name, name, ["offensive", "other"], 20 + rounds, model=str(tiny_model), **options)
+    before, held = set(stack.data.glob("artifacts/campaigns/*")), []
+    for _ in range(rounds):
+        items = until(lambda: client.assignments(name, 20))
+        until(lambda: not any(job.kind == "discard" and job.state in jobs.ACTIVE for job in every_job(stack)))
+        mine = set(stack.data.glob("artifacts/campaigns/*")) - before
+        held.append(sum(file.stat().st_size for folder in mine for file in folder.rglob("*") if file.is_file()))
+        client.annotate(name, {item["post_id"]: truth[item["post_id"]] for item in items})
+    client.delete_campaign(name, confirm=name)
+    assert 0 < max(held) < 1.01 * held[2], held  # two models are kept

@@ -16,13 +16,15 @@ from safetensors.numpy import load_file, save_file
 
 from sterling.core.errors import Invalid
 from sterling.core.metrics import decide
+from sterling.core.options import Options
 from sterling.core.recipe import RECIPES, Recipe
 from sterling_inference.runtime import Model, agreement
 from sterling_trainer import encoders, loop
 from sterling_trainer.adapt import adapt
 from sterling_trainer.device import device
 from sterling_trainer.export import export, standalone
-from sterling_trainer.finetune import Examples, finetune, predict
+from sterling_trainer.finetune import Examples, finetune
+from sterling_trainer.running import embed, predict
 
 LABELS = ["insult", "praise"]
 WORDS = [["idiot", "liar", "fool", "coward", "moron", "crook"], ["hero", "star", "genius", "gem", "champion", "friend"]]
@@ -131,6 +133,7 @@ def test_embeddings_are_those_of_transformers(tiny_model, tmp_path):
     states = transformers.AutoModel.from_pretrained(tiny_model)(**inputs)[0] * inputs["attention_mask"][..., None]
     expected = torch.nn.functional.normalize(states.sum(1)).detach().numpy()
     assert Model(tmp_path).run(TEXTS) == pytest.approx(expected, abs=1e-3)
+    assert embed(tiny_model, TEXTS) == pytest.approx(expected, abs=1e-2)
 
 
 @pytest.mark.parametrize(
@@ -256,3 +259,10 @@ def test_the_default_encoder_follows_the_language():
     dutch = ["De minister heeft geen enkele vraag over de nieuwe woningwet beantwoord."] * 3
     assert "multilingual" not in encoders.default_encoder([*english, "ok", ""])
     assert all("multilingual" in encoders.default_encoder(texts) for texts in (dutch, english + dutch, []))
+
+
+def test_adaptation_is_on_by_default_only_where_it_measured_better(monkeypatch):
+    monkeypatch.setenv("STERLING_DEVICE", "cpu")
+    assert encoders.adapts_by_default(Options(), 10_000)
+    assert not encoders.adapts_by_default(Options(), 9999)
+    assert not any(encoders.adapts_by_default(o, 10_000) for o in (Options(multi_label=True), Options(model="own")))

@@ -49,17 +49,14 @@ def test_a_campaign_survives_every_kind_of_fault(faults, run):
         "import": [faults.kill_busy_worker],
         "adapt": [faults.kill_after_checkpoint],
         "labelling": [faults.kill_coordinator, faults.deliver_twice, faults.restart_redis, faults.restart_postgres],
-        "train": [faults.freeze_worker, faults.flush_redis, *([faults.fill_disk] if faults.disk else [])],
+        "train": [faults.freeze_worker, faults.flush_redis, faults.kill_while_writing_onnx]
+        + ([faults.fill_disk] if faults.disk else []),
         "score": [faults.kill_busy_worker],
         "export": [faults.kill_coordinator],
     }
     thrown = run("short", plan)
     assert "resumes from a checkpoint" in (faults.stack.data / "services.log").read_text()
-    assert {moment for moment, _ in thrown} >= {
-        "adapt",
-        "labelling",
-        "train",
-    }  # the others can be over too soon to catch
+    assert {moment for moment, _ in thrown} >= {"adapt", "labelling", "train"}  # the others can be over too soon
 
 
 @pytest.mark.soak
@@ -71,10 +68,12 @@ def test_random_faults(faults, run):
     while len(thrown) < 100:
         name = f"soak{seed}-{len(thrown)}"
         plan = {moment: [getattr(faults, kind) for kind in rng.sample(kinds, 3)] for moment in chaos.MOMENTS}
+        plan["train"].append(faults.kill_while_writing_onnx)
         thrown += run(name, plan)
         faults.stack.client().delete_campaign(name, confirm=name)
         print(f"{name} is done, and {len(thrown)} faults have been survived", flush=True)
     print(dict(Counter(moment for moment, _ in thrown)), dict(Counter(kind for _, kind in thrown)), sep="\n")
+    print(f"{faults.onnx_kills} kills fell inside an ONNX export")
 
 
 def test_serve_goes_on_after_being_killed_and_leaves_no_process(example, tiny_model, tmp_path):

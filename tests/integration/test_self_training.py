@@ -7,6 +7,7 @@ import pytest
 from sterling.core.errors import Invalid
 
 MAPPING = {"0": "other", "1": "offensive", "2": "offensive"}
+ENDINGS = ["", "Really.", "Today.", "Again.", "Well."]  # self-training needs a thousand texts
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +16,8 @@ def files(example, tmp_path_factory):
     folder = tmp_path_factory.mktemp("transfer")
     posts = [json.loads(line) for line in (example / "posts.jsonl").read_text().splitlines()]
     graded = [{"text": p["text"], "label": (p["labels"] == ["offensive"]) * (1 + i % 2)} for i, p in enumerate(posts)]
-    for name, rows in {"source": graded[:90], "pool": posts[90:], "test": posts[-40:]}.items():
+    pool = [{"text": f"{post['text']} {ending}", "labels": post["labels"]} for ending in ENDINGS for post in posts[90:]]
+    for name, rows in {"source": graded[:90], "pool": pool, "gold": posts[:100], "test": posts[-40:]}.items():
         (folder / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
     return folder
 
@@ -39,7 +41,19 @@ def test_a_source_and_no_budget_give_silver_labels(zero_shot, stack, name):
     model = zero_shot()
     assert [stage["stage"] for stage in model["training"]["stages"]] == ["source", "silver"]
     assert model["test"]["macro_f1"] > 0.6
-    assert stack.client().frame(name)["origin"].tolist() == ["silver"] * 226
+    assert stack.client().frame(name)["origin"].tolist() == ["silver"] * 226 * len(ENDINGS)
+
+
+def test_by_default_the_final_model_learns_from_gold_and_then_silver(stack, files, name, tiny_model):
+    client, given = stack.client(), {role: files / f"{role}.jsonl" for role in ("gold", "test")}
+    client.import_files(files / "pool.jsonl", "transfer")
+    client.create_campaign(name, "transfer", ["offensive", "other"], 0, model=str(tiny_model), **given)
+    client.wait_for_model(name)
+    gold, silver = (model := client.models(name)[-1])["training"]["stages"]
+    assert (gold["examples"], silver["stage"]) == (100, "silver") and silver["examples"] > 1200
+    assert model["test"]["macro_f1"] > gold["test"]["macro_f1"] - 0.1
+    client.html_report(name, files / "report.html")
+    assert "anchored self-training" in (files / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sterling.core import options
+from sterling.core import options, quick
 from sterling.core.metrics import decide, lift_top
 from sterling.core.schedule import Schedule, sample_size
 from sterling.core.strategies import Candidates, named
-from sterling_inference import picking, quick
+from sterling_inference import picking
 
 COMMON = ["the", "vote", "minister", "budget", "today", "school", "plan", "debate", "tax", "housing", "law", "party"]
 

@@ -34,8 +34,16 @@ def _curve(runs: list[Json], names: list[str]) -> list[Json]:
             for name in names
         }
         spread = stdev(scores) if len(scores) > 1 else 0.0
-        curve.append({"labels": size, "macro_f1": fmean(scores), "std": spread, "seeds": scores, "classes": classes})
+        figures = {"macro_f1": fmean(scores), "std": spread, "seeds": scores, "classes": classes}
+        curve.append({"labels": size, **figures, "before_self_training": _teachers_score(points)})
     return curve
+
+
+def _teachers_score(points: list[Json]) -> float | None:
+    """Self-training begins by scoring its teacher, and no earlier stage is scored."""
+    stages = (point.get("training", {}).get("stages", ()) for point in points)
+    scores = [next((stage["test"]["macro_f1"] for stage in run if "test" in stage), None) for run in stages]
+    return None if None in scores else fmean(score or 0 for score in scores)
 
 
 def _mcnemar(first: list[Json], second: list[Json], names: list[str], multi_label: bool) -> list[Json]:

@@ -45,12 +45,14 @@ def methods(frozen: Frozen) -> str:
     data = [f"{model.labels:,} texts labelled during the campaign"] + [f"{given:,} labelled beforehand"] * bool(given)
     data += [f"{len(options.sources)} labelled source file(s) from elsewhere"] * bool(options.sources)
     adapted = " adapted to the pool by masked language modelling" if campaign.progress.adapted else ""
+    silver = any(stage["stage"].startswith(("silver", "iteration")) for stage in model.training.get("stages", ()))
     sentences = [
         f"The {counts['posts']:,} posts selected from the pool “{campaign.pool}” were classified as "
         f"{', '.join(campaign.label_names)} ({'any number of labels' if options.multi_label else 'one label'} a post) "
         f"with Sterling {version('sterling-labels')}.",
         f"The model, {encoder.get('name')}{adapted},"
         f" was fine-tuned on {' and '.join(data)} (device {model.training.get('device')}, seed {options.seed}).",
+        *([f"It then learnt from silver labels ({model.training['self_training']} self-training)."] if silver else []),
         f"Settings other than the defaults: {'; '.join(settings) or 'none'}.",
     ]
     if frozen.audited:

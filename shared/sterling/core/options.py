@@ -103,9 +103,9 @@ class Options:
 
     @property
     def silver_method(self) -> str:
-        """`self_training`, with `auto` settled: it has only been measured to help a model that started on a source."""
+        """`self_training`, with `auto` settled: it has not been measured to help under multi-label."""
         if self.self_training == "auto":
-            return "anchored" if self.sources and not self.multi_label else "off"
+            return "off" if self.multi_label else "anchored"
         return self.self_training
 
     @classmethod

@@ -14,6 +14,7 @@ class Recipe:
     batch_size: int = 32
     min_steps: int | None = None  # few labels need more passes than `epochs`
     learning_rate: float | None = None
+    pace: float = 1.0  # what the body's rate is multiplied by
     head_learning_rate: float | None = 1e-3  # None: the body's rate
     warmup: float = 0.1  # share of the steps
     weight_decay: float = 0.01

@@ -2,14 +2,15 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import expit, log_expit, softmax
+from scipy.special import expit, log_expit, logit, softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 
-from sterling.core.metrics import Floats, Ints
+from sterling.core.metrics import Bools, Floats, Ints
 
 RIDGE = 3.0
-LEXICAL_WEIGHT = 2.0
+GOLD_WEIGHT, GOLD_REACH = 3.0, 1.5  # beside a silver post: a gold one's weight, and the size of its score
+QUICK_WEIGHT, QUICK_LABELS = 0.7, 150  # the quick learner's say beside the teacher's, half of it at so many labels
 SHARPNESS = 2.0  # a student of soft targets drifts toward the common class
 
 
@@ -23,22 +24,30 @@ def balanced_rows(targets: Floats, how: str, rng: Generator) -> Ints:
     return np.sort(np.concatenate([np.resize(group, size) for group in groups]))
 
 
-def anchored(probs: Floats, texts: list[str], multi_label: bool) -> Floats:
+def anchored(probs: Floats, texts: list[str], truth: Bools, quick: Floats | None, multi_label: bool) -> Floats:
     """Silver targets that rank posts better than the teacher's `probs`, and keep its share of every class.
 
-    A linear model of the teacher's scores on character n-grams finds the pool's own words for each class, and evens
-    out the teacher's slips. Its ranking is blended in, and the posts then get the teacher's scores back in the new
-    order, so a rare class cannot fade.
+    `texts` are those posts and then the gold ones, whose labels are `truth`. Two other rankings are blended with the
+    teacher's: the `quick` learner's, and that of a linear model on character n-grams, which finds the pool's own words
+    for each class. The posts then get the teacher's scores back in the new order, so a rare class cannot fade.
     """
-    clipped = np.clip(probs, 1e-6, 1 - 1e-6)
-    scores = np.log(clipped / (1 - clipped))
+    scores = _logit(probs)
+    said, size = scores > 0, np.abs(scores)
+    yes, no = ((GOLD_REACH * (size * side).sum(axis=0) + 1) / (side.sum(axis=0) + 1) for side in (said, ~said))
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), max_features=50_000, sublinear_tf=True)
-    features = grams.fit_transform(texts)
-    lexical = Ridge(RIDGE).fit(features, scores).predict(features)
-    blend = scores / (scores.std(axis=0) + 1e-9) + LEXICAL_WEIGHT * lexical / (lexical.std(axis=0) + 1e-9)
+    features, weights = grams.fit_transform(texts), np.repeat([1, GOLD_WEIGHT], [len(probs), len(truth)])
+    lexical = Ridge(RIDGE).fit(features, np.vstack([scores, np.where(truth, yes, -no)]), weights)
+    blend = _standard(scores) + _standard(lexical.predict(features[: len(probs)]))
+    if quick is not None:
+        blend += QUICK_WEIGHT * len(truth) / (len(truth) + QUICK_LABELS) * _standard(_logit(quick))
     moved = np.take_along_axis(np.sort(scores, axis=0), blend.argsort(axis=0).argsort(axis=0), axis=0)
-    if multi_label:
-        targets: Floats = expit(SHARPNESS * moved)
-    else:
-        targets = softmax(SHARPNESS * log_expit(moved), axis=1)
+    targets: Floats = expit(moved) if multi_label else softmax(SHARPNESS * log_expit(moved), axis=1)
     return targets
+
+
+def _logit(probs: Floats) -> Floats:
+    return np.asarray(logit(np.clip(probs.astype(np.float64), 1e-6, 1 - 1e-6)))
+
+
+def _standard(scores: Floats) -> Floats:
+    return np.asarray(scores / (scores.std(axis=0) + 1e-9))
