@@ -4,7 +4,7 @@ GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes)
 EXTRA := $(if $(filter yes,$(GPU)),all-gpu,all)
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: help install demo lint test soak constraints up up-gpu down
+.PHONY: help install demo lint test soak bench constraints up up-gpu down
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' Makefile
@@ -34,9 +34,17 @@ test: lint ## All of lint, then every test, on real Postgres, Redis and Chromium
 	sh infra/test-programs.sh
 	PATH="$(CURDIR)/$(BIN):$$PATH:$(CURDIR)/.venv/tools/bin" $(BIN)/pytest $(TESTS)
 
-soak: .venv/.dev ## Run campaigns through 100 random faults
+soak: .venv/.dev ## Run campaigns through 100 random faults, and one through 100 rounds
 	sh infra/test-programs.sh
 	$(BIN)/pytest -s -m soak
+
+bench: .venv/.dev ## Time Sterling beside its peers, and at a million posts: make bench DATA=FOLDER
+	@test -d "$(DATA)" || { echo "Name the data folder: make bench DATA=FOLDER (see docs/speed.md)"; exit 1; }
+	$(PIP) --editable '.[bench]'
+	$(BIN)/python benchmarks/model_speed.py "$(DATA)"
+	$(BIN)/python benchmarks/small_text_peer.py "$(DATA)/goemotions" --round --epochs 1 --max-length 48
+	$(BIN)/python benchmarks/scale.py "$(DATA)" --posts 50000
+	$(BIN)/python benchmarks/scale.py "$(DATA)" --posts 1000000 --texts 100000
 
 constraints: ## Record the versions in .venv as the tested ones
 	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools | sed 's/+cpu$$//' >constraints.txt

@@ -39,9 +39,8 @@ def show_teachers(out: Path) -> None:
     """The test score of each model before its self-training."""
     for setting in json.loads((out / "results.json").read_text())["settings"]:
         for point in (point for point in setting["curve"] if point["before_self_training"] is not None):
-            print(
-                f"{setting['name']}, {point['labels']} labels, before self-training: {point['before_self_training']:.3f}"
-            )
+            score = 100 * point["before_self_training"]
+            print(f"{setting['name']}, {point['labels']} labels, before self-training: {score:.1f}")
 
 
 def main(experiments: dict[str, tuple[str, list[str]]], description: str) -> None:

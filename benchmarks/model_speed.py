@@ -1,6 +1,6 @@
 """Scoring, embedding, fine-tuning and adaptation, each beside its best stock set-up in the same run.
 
-    pip install accelerate
+    pip install '.[bench]'
     python benchmarks/model_speed.py DATA [--only scoring,finetuning,adaptation] [--sets goemotions,germeval2018]
 
 Sterling and its peers get the same encoder and posts, on the device that STERLING_DEVICE chooses. The peers get half
@@ -141,17 +141,19 @@ def scoring(task, ceiling, long):
     for work, weights, stock, kind in rows:
         export.export(weights, check, task.folder / work)
         model, file = Model(task.folder / work, check), task.folder / "results"
+        model.run(texts[: len(texts) // 8])  # warms it up, as the peers are
         took = seconds(lambda: save_arrays(file, found=model.run([clean(post, "default") for post in raw])))  # noqa: B023
         note = f"{model.form}, {operations(task, texts) / took / ceiling:.0%} of the ceiling"
         if model.labels:
-            same = agreement(Model(task.folder / work).run(texts), np.load(file)["found"], task.multi_label)
-            note += f", worst label's agreement {same:.1%}"
+            both = Model(task.folder / work).run(texts), np.load(file)["found"]
+            same = np.equal(*(metrics.decide(probs, task.multi_label) for probs in both)).all(axis=1).mean()
+            note += f", {same:.2%} as the full model, {agreement(*both, task.multi_label):.1%} in the worst label"
         peers = peer_rates(task, stock(task.encoder), kind, texts)
         show(task, f"{work}, long" if long else work, len(raw) / took, peers, "posts/s", note)
 
 
-def run_trainer(task, model, rows, collator, watch, **settings):
-    """`watch(trainer, seconds)` is called after each step, off the clock, and ends the training by returning true."""
+def run_trainer(task, model, epochs, watch, **parts):
+    """`watch(step, seconds)` is called after each step, off the clock, and ends the training by returning true."""
 
     class Clock(hf.TrainerCallback):
         spent = 0.0
@@ -161,69 +163,54 @@ def run_trainer(task, model, rows, collator, watch, **settings):
 
         def on_step_end(self, args, state, control, **kwargs):
             self.spent += time.perf_counter() - self.began
-            control.should_training_stop |= bool(watch(trainer, self.spent))
+            control.should_training_stop |= bool(watch(state.global_step, self.spent))
 
-    settings |= {"per_device_train_batch_size": BATCH, "bf16": True, "use_cpu": not GPU, "warmup_steps": 0.1}
-    quiet = {"save_strategy": "no", "logging_strategy": "no", "disable_tqdm": True}
+    settings = {"per_device_train_batch_size": BATCH, "bf16": True, "use_cpu": not GPU, "warmup_steps": 0.1}
+    quiet = {"num_train_epochs": epochs, "save_strategy": "no", "logging_strategy": "no", "disable_tqdm": True}
     arguments = hf.TrainingArguments(str(task.folder), train_sampling_strategy="group_by_length", **settings, **quiet)
-    trainer = hf.Trainer(model, arguments, collator, rows, callbacks=[clock := Clock()])
+    trainer = hf.Trainer(model, arguments, callbacks=[clock := Clock()], **parts)
     trainer.remove_callback(hf.PrinterCallback)
     trainer.train()
     return clock.spent
 
 
+@torch.no_grad()
+def stock_score(task, model, tokenizer):
+    held_out, parts = task.texts[-HELD_OUT:], []
+    for batch in batches(held_out, BATCH):
+        with mixed_precision():
+            parts.append(model.eval()(**tokenizer(batch, padding=True, return_tensors="pt").to(device())).logits)
+    logits = torch.cat(parts).float().cpu()[np.argsort(list(map(len, held_out)), kind="stable").argsort()]
+    metrics.lift_top(probs := (logits.sigmoid() if task.multi_label else logits.softmax(1)).numpy())
+    return task.score(probs)
+
+
 def finetuning(task, record, ceiling):
-    """`Trainer` gets Sterling's learning rate and class weights, and stops once it is within a point of its score."""
-    ours, tokenizer = (
-        task.score(predict(task.folder / "model", task.texts[-HELD_OUT:], exact=False)),
-        hf.AutoTokenizer.from_pretrained(task.encoder),
-    )
+    """`Trainer` gets Sterling's rates, class weights and prior, and stops once it is within a point of its score."""
+    ours, scores = task.score(predict(task.folder / "model", task.texts[-HELD_OUT:], exact=False)), []
+    tokenizer, truth = hf.AutoTokenizer.from_pretrained(task.encoder), task.truth[:LABELLED].astype(np.float32)
     model = hf.AutoModelForSequenceClassification.from_pretrained(task.encoder, num_labels=len(task.labels))
-    truth = torch.tensor(task.truth[:LABELLED], dtype=torch.float32)
-    shares, scores = (truth.sum(0).to(device()) + 1) / (LABELLED + 2), [0.0]
+    shares = torch.from_numpy((truth.sum(0) + 1) / (LABELLED + 2)).to(device())
+    odds = shares / (1 - shares) if task.multi_label else shares
     loss = (
-        torch.nn.BCEWithLogitsLoss(pos_weight=(1 / shares - 1) ** 0.5)
-        if task.multi_label
-        else torch.nn.CrossEntropyLoss(shares**-0.5)
+        torch.nn.BCEWithLogitsLoss(pos_weight=odds**-0.5) if task.multi_label else torch.nn.CrossEntropyLoss(odds**-0.5)
     )
-    plain_forward = model.forward
+    model.to(device()).classifier.bias.data.copy_(odds.log() / 2)
+    head = [*model.classifier.parameters()]
+    groups = [{"params": [*model.base_model.parameters()]}, {"params": head, "lr": Recipe.head_learning_rate}]
+    parts = {
+        "optimizers": (torch.optim.AdamW(groups, record["learning_rate"], fused=True), None),
+        "compute_loss_func": lambda outputs, labels, **_: loss(outputs.logits.float(), labels),
+        "train_dataset": [{**tokenizer(t), "labels": y} for t, y in zip(task.texts, truth.tolist(), strict=False)],
+        "data_collator": hf.DataCollatorWithPadding(tokenizer),
+    }
 
-    def forward(input_ids, attention_mask, labels=None):
-        logits = plain_forward(input_ids=input_ids, attention_mask=attention_mask).logits.float()
-        return {"logits": logits} if labels is None else {"loss": loss(logits, labels), "logits": logits}
+    def watch(step, _):
+        if not step % (-(-LABELLED // BATCH) * (1 + task.multi_label)):
+            scores.append(stock_score(task, model, tokenizer))
+        return max(scores, default=0) >= ours - 1
 
-    def watch(trainer, _):
-        if trainer.state.global_step % (2 * -(-LABELLED // BATCH) if task.multi_label else -(-LABELLED // BATCH)):
-            return False
-        order, model.training = np.argsort(list(map(len, task.texts[-HELD_OUT:])), kind="stable"), False
-        with torch.no_grad(), mixed_precision():
-            inputs = (
-                tokenizer(b, padding=True, truncation=True, return_tensors="pt")
-                for b in batches(task.texts[-HELD_OUT:], BATCH)
-            )
-            logits = torch.cat(
-                [model.eval()(b["input_ids"].to(device()), b["attention_mask"].to(device()))["logits"] for b in inputs]
-            ).cpu()
-        probs = (logits.sigmoid() if task.multi_label else logits.softmax(1)).numpy()[order.argsort()]
-        metrics.lift_top(probs)
-        scores.append(task.score(probs))
-        return scores[-1] >= ours - 1
-
-    model.forward = forward
-    rows = [
-        {**tokenizer(text, truncation=True), "labels": marks.tolist()}
-        for text, marks in zip(task.texts, truth, strict=False)
-    ]
-    epochs = 10 if task.multi_label else 3
-    took = run_trainer(
-        task,
-        model,
-        rows,
-        hf.DataCollatorWithPadding(tokenizer),
-        watch,
-        num_train_epochs=epochs,
-        learning_rate=record["learning_rate"],
-    )
+    took = run_trainer(task, model, 10 if task.multi_label else 3, watch, **parts)
     passes = record["steps"] / -(-LABELLED // BATCH)
     layers = encoders.read_config(task.encoder)["num_hidden_layers"]
     trained = 1 - record["frozen_layers"] / layers
@@ -244,7 +231,7 @@ def adaptation(task, ceiling, steps=200 if GPU else 24):
         hf.AutoModelForMaskedLM.from_pretrained(task.encoder),
         hf.DataCollatorForLanguageModeling(tokenizer),
     )
-    run_trainer(task, stock, rows, collator, lambda _, seconds: spent.append(seconds), num_train_epochs=1)
+    run_trainer(task, stock, 1, lambda _, seconds: spent.append(seconds), train_dataset=rows, data_collator=collator)
     peer = (len(spent) - 1) * BATCH / (spent[-1] - spent[0])  # its first batch is the longest
     share = 3 * operations(task, texts) / len(texts) * ours / ceiling
     show(task, "adaptation", ours, {"Trainer": peer}, "posts/s", f"{share:.0%} of the ceiling")

@@ -38,8 +38,10 @@ def pick(evidence: Evidence, strategy: str, count: int, rng: Generator) -> tuple
     junk = _junk(sample)
     useful = np.flatnonzero(free & ~junk)
     embeddings = sample.embeddings[useful] if strategy == "diverse" else sample.embeddings[:0]  # a large copy
-    candidates = Candidates(probs[useful], evidence.truth.sum(axis=0), embeddings, evidence.multi_label)
-    rank = named("most-probable" if learner == "label texts" else strategy)
+    counts, rank = evidence.truth.sum(axis=0), named(strategy)
+    if learner == "label texts":  # every answer has been the same, so look only for the other classes
+        counts, rank = 10**6 * counts, named("most-probable")
+    candidates = Candidates(probs[useful], counts, embeddings, evidence.multi_label)
     ranking = chain((int(useful[i]) for i in rank(candidates, rng)), np.flatnonzero(free & junk).tolist())
     known = sparse.vstack([sample.words[evidence.taken], evidence.labelled.words], format="csr")
     return list(islice(_unlike(ranking, sample.words, known), count)), learner

@@ -67,7 +67,7 @@ class Model:
         full, fast, close = self._score(self._full, posts), self._score(session, posts), 0.0
         if self.labels:
             gaps = self._gaps(fast)
-            close = float(np.quantile(np.abs(gaps - self._gaps(full)), 0.99))
+            close = float(np.abs(gaps - self._gaps(full)).max())
             combined = np.where(gaps[:, None] < close, full, fast)
             if self._always_labelled:
                 lift_top(full)

@@ -118,7 +118,7 @@ def language(stated: Any, text: str) -> str | None:
     if len(prose := _NOT_LANGUAGE.sub(" ", text[:1000]).strip()) < 12 and prose.isascii():
         return None  # any guess would be noise
     try:
-        code: str = pycld2.detect(prose, isPlainText=True, bestEffort=True)[2][0][1]
+        code: str = pycld2.detect(unicodedata.normalize("NFC", prose), isPlainText=True, bestEffort=True)[2][0][1]
     except pycld2.error:  # the detector refuses Unicode's non-characters
         return None
     return None if code == "un" else code.partition("-")[0]

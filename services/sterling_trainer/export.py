@@ -57,8 +57,8 @@ def export(folder: Path, texts: list[str], out: Path) -> dict[str, Any]:
         expected = outputs(**inputs).cpu().numpy()
 
     out.mkdir(parents=True, exist_ok=True)
-    if networks.is_bert(config):
-        graphs.write(folder, out)
+    if isinstance(outputs.network, networks.Bert):
+        graphs.write(outputs.network, batch, out)
     else:
         axes = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
         example = tuple(value.cpu() for value in inputs.values())

@@ -4,6 +4,7 @@ Tracing and then optimising a model takes most of a minute and can leave attenti
 Every graph takes `ids` and `mask`, [posts, tokens], and gives `output`, [posts, classes or hidden].
 """
 
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,8 +14,9 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
+from sterling_trainer.batches import Batch
 from sterling_trainer.encoders import read_config
-from sterling_trainer.networks import PARTS, QKV, WORDS, embedding_depths, first_position, read_weights
+from sterling_trainer.networks import PARTS, QKV, WORDS, Bert, embedding_depths, first_position, read_weights
 
 FORMS = ("fp32", "fp16", "int8")
 _WEIGHTS_FILE = "weights.bin"
@@ -45,10 +47,11 @@ class _Store:
 
 
 class _Graph:
-    def __init__(self, config: dict[str, Any], weights: dict[str, Tensor], store: _Store, form: str) -> None:
-        self.config, self.weights, self.store, self.form = config, weights, store, form
+    def __init__(self, folder: Path, peaks: dict[str, Tensor], store: _Store, form: str) -> None:
+        self.config, self.weights = read_config(folder), read_weights(folder)
+        self.peaks, self.store, self.form = peaks, store, form
         self.dtype = TensorProto.FLOAT16 if form == "fp16" else TensorProto.FLOAT
-        self.eps = float(config.get("layer_norm_eps", 1e-12))
+        self.eps = float(self.config.get("layer_norm_eps", 1e-12))
         self.nodes: list[onnx.NodeProto] = []
         self.tensors: list[TensorProto] = []
 
@@ -82,6 +85,11 @@ class _Graph:
         if after_gelu:  # never below -0.17, so most of the 256 levels can go to positive values
             floor, zero = self.constant(1, np.float32), 37
         else:
+            # A few channels are far louder than the rest. Moving half of that into the weights lowers the error.
+            peak, largest = self.peaks[names[0]], torch.cat([*matrices.values()], 1).abs().amax(1)
+            loudness = (peak.clamp(min=float(peak.median()) / 2 + 1e-4) / largest.clamp(min=1e-5)).sqrt()
+            x = self.op("Mul", x, self.constant((1 / loudness).numpy(), np.float32))
+            matrices = {name: matrix * loudness[:, None] for name, matrix in matrices.items()}
             floor, zero = self.op("Neg", self.op("ReduceMin", x, last)), 128
         reach = self.op("Max", self.op("ReduceMax", x, last), floor)
         step, origin = self.constant(1 / (255 - zero), np.float32), self.constant(zero, np.uint8)
@@ -153,10 +161,25 @@ class _Graph:
         return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
 
-def write(folder: Path, out: Path) -> None:
+@torch.no_grad()
+def _peaks(network: Bert, batch: Batch) -> dict[str, Tensor]:
+    """For each matrix, by its name in a checkpoint: the largest size of each channel of its input."""
+    peaks: dict[str, Tensor] = {}
+
+    def note(name: str, _: object, inputs: tuple[Tensor, ...]) -> None:
+        peaks[name] = inputs[0][batch.owners >= 0].abs().amax(0).cpu()
+
+    for n, layer in enumerate(network.layers):
+        for own, name in {"qkv": QKV[0], "mix": PARTS["mix"], "up": PARTS["up"]}.items():
+            layer.get_submodule(own).register_forward_pre_hook(partial(note, f"encoder.layer.{n}.{name}"))
+    network.states(batch)
+    return peaks
+
+
+def write(network: Bert, typical: Batch, out: Path) -> None:
     """Write <form>.onnx for every form, and their weights."""
-    config, weights = read_config(folder), read_weights(folder)
+    peaks = _peaks(network, typical)
     with (out / _WEIGHTS_FILE).open("wb") as file:
         store = _Store(file)
         for form in FORMS:
-            (out / f"{form}.onnx").write_bytes(_Graph(config, weights, store, form).model().SerializeToString())
+            (out / f"{form}.onnx").write_bytes(_Graph(network.folder, peaks, store, form).model().SerializeToString())

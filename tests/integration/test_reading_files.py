@@ -226,6 +226,7 @@ REFUSED = {
     "is damaged": zipped(a=LINES)[:-20],
     "never closed": json.dumps(RECORDS)[:-1],
     "line 3: invalid JSON": '[\n{"text": "a"},\n{"text": "b"}, {"text": c}\n]',
+    "line 3: invalid JSON .Expecting property": '{\n"text": "a",\n}',
     "not a table, JSON or text": b"%PDF-1.4\n\0\1\2",
     "archives deep": gzip.compress(gzip.compress(gzip.compress(gzip.compress(LINES)))),
     "spans more than": workbook([HEADER, *ROWS], corner=(1_000_000, 16_000)),
@@ -253,6 +254,12 @@ def test_a_broken_item_of_a_json_array_costs_only_itself(read, indent, broken):
         r["text"] for r in records if r["text"] != broken
     ]
     assert [broken in item.content for item in items if isinstance(item, SetAside)] == [True]
+
+
+@pytest.mark.parametrize("retype", [str, str.upper, lambda header: header.replace("_", " ").title()])
+def test_a_retweet_in_twarcs_csv_stays_one_under_a_retyped_header(read, retype):
+    [post] = read(retype("id,text,referenced_tweets.retweeted.id,retweeted_username") + "\n1,Vote\\nnow,7,ada\n")
+    assert (post.text, post.is_retweet) == ("RT @ada: Vote\nnow", True)
 
 
 def test_a_wrong_option_is_refused(read):

@@ -73,8 +73,8 @@ def _values(text: Text) -> Iterator[Line]:
     ended = False
     while True:
         if not ended and len(window) - position < limits.LINE_CHARACTERS:
-            more = text.stream.read(limits.LINE_CHARACTERS + limits.MB - (len(window) - position))
-            window, position, ended = window[position:] + more, 0, not more
+            more = text.stream.read(room := limits.LINE_CHARACTERS + limits.MB - (len(window) - position))
+            window, position, ended = window[position:] + more, 0, len(more) < room
         start = _start(window, position)
         number += window.count("\n", position, start)
         position = start
