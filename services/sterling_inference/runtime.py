@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,7 @@ _MOST_RESCORED = 0.4  # beyond this share of close calls, the full model alone i
 _CHUNK = 4096  # texts tokenised and sorted by length together
 _BATCH_TOKENS = {"cpu": 384, "cuda": 16384}  # on a CPU, what stays in a core's cache
 _GPU, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_parsed = lru_cache(maxsize=2)(Tokenizer.from_buffer)  # models share theirs: a multilingual one takes 300 MB
 
 
 class Model:
@@ -38,7 +40,7 @@ class Model:
         self.multi_label: bool = about["multi_label"]
         self._always_labelled: bool = about.get("always_labelled", False)
         self._outputs: int = about["outputs"]
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer = _parsed((folder / "tokenizer.json").read_bytes())
         self._full = _open(folder / "fp32.onnx", requested_device())
         self.device = "cuda" if _GPU in self._full.get_providers() else "cpu"
         self._batch_tokens = _BATCH_TOKENS[self.device]

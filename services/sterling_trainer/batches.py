@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,13 @@ from sterling_trainer.encoders import read_config
 Ints = NDArray[np.int64]
 
 
+_parsed = lru_cache(maxsize=1)(Tokenizer.from_buffer)  # a multilingual one takes a second, at every stage
+
+
 def load_tokenizer(folder: Path, max_length: int) -> Tokenizer:
     """The folder's tokenizer, without padding, and cutting posts to what the encoder has positions for."""
     if (folder / "tokenizer.json").exists():
-        tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        tokenizer = _parsed((folder / "tokenizer.json").read_bytes())
     else:
         from transformers import AutoTokenizer  # takes seconds to import
 
