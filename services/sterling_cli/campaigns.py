@@ -5,11 +5,10 @@ from typing import Any
 import click
 
 from sterling import Client
+from sterling.core import Json
 from sterling_cli.campaign_options import campaign_options, request_body
 from sterling_cli.common import prints, table
 from sterling_cli.options import Several
-
-Json = dict[str, Any]
 
 
 def show_status(status: Json) -> None:
@@ -133,6 +132,3 @@ def delete(name: str, confirm: str | None) -> Json:
     """Delete a campaign with its answers and models."""
     Client().delete_campaign(name, confirm)
     return {"deleted": name}
-
-
-COMMANDS = [campaign]

@@ -9,8 +9,7 @@ from typing import Any
 from sqlalchemy.exc import SQLAlchemyError
 
 from sterling.core.errors import SterlingError
-from sterling.devices import requested_device
-from sterling.settings import Settings
+from sterling.settings import Settings, requested_device
 from sterling.store import jobs
 from sterling.store.artifacts import Artifacts
 from sterling.store.db import Database, revision
@@ -66,7 +65,7 @@ def workers(settings: Settings) -> str:
 def disk(settings: Settings) -> str:
     if not settings.data.is_dir():
         raise Fault(f"There is no folder {settings.data}.", "Name the data folder with --data.")
-    artifacts = Artifacts(settings.artifacts_url, settings.data / "cache")
+    artifacts = Artifacts.of(settings)
     try:
         with artifacts.create(key := f"doctor/{os.urandom(8).hex()}") as path:
             path.write_bytes(b"x")

@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 from sterling import Client
+from sterling.core import Json
 from sterling.core.collectors import KINDS, Kind, token_variable
 from sterling_cli.common import given, prints, table
 from sterling_cli.options import option_for
 
-Json = dict[str, Any]
 _NUMBER = click.argument("number", type=click.IntRange(1, 2**31 - 1))
 
 

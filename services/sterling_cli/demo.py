@@ -58,6 +58,3 @@ def demo(folder: Path) -> dict[str, Any]:
 
 def _lines(file: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in file.read_bytes().splitlines()]
-
-
-COMMANDS = [demo]

@@ -1,14 +1,12 @@
 """`sterling round ...`"""
 
 from pathlib import Path
-from typing import Any
 
 import click
 
 from sterling import Client
+from sterling.core import Json
 from sterling_cli.common import FILE, prints
-
-Json = dict[str, Any]
 
 
 @click.group("round")
@@ -57,6 +55,3 @@ def recall(campaign: str) -> Json:
 def config(campaign: str) -> Json:
     """Print a Label Studio labelling configuration with the campaign's labels."""
     return {"label_config": Client().label_studio_config(campaign)}
-
-
-COMMANDS = [rounds]

@@ -5,10 +5,9 @@ from typing import Any
 import click
 
 from sterling import Client
+from sterling.core import Json
 from sterling_cli.common import given, prints, table
 from sterling_cli.options import Several
-
-Json = dict[str, Any]
 
 
 def _show_codebook(codebook: Json) -> None:
@@ -67,6 +66,3 @@ def edit(campaign: str, label: str, **changes: Any) -> Json:
 def merge(campaign: str, label: str, into: str) -> Json:
     """Merge a label into another. Its answers count as the other's."""
     return Client().merge_labels(campaign, label, into)
-
-
-COMMANDS = [labels]

@@ -5,25 +5,31 @@ import sys
 import click
 
 from sterling.core.errors import SterlingError
-from sterling_cli import campaigns, demo, handouts, labels, operate, people, pools, results, serve, teams
+from sterling_cli import (
+    campaigns,
+    collectors,
+    demo,
+    handouts,
+    labels,
+    models,
+    operate,
+    people,
+    pools,
+    results,
+    serve,
+    teams,
+)
 from sterling_cli.simulation.command import simulate
 
+COMMANDS: list[click.Command] = [
+    *(serve.serve, demo.demo, operate.backup, operate.restore, operate.doctor),
+    *(pools.import_, pools.inspect, pools.pool, pools.erase, collectors.collect),
+    *(campaigns.campaign, people.people, teams.team, labels.labels, handouts.rounds),
+    *(results.export, results.report, results.audit, models.model, models.predict, simulate),
+]
 
-@click.group(
-    commands=[
-        *serve.COMMANDS,
-        *demo.COMMANDS,
-        *operate.COMMANDS,
-        *pools.COMMANDS,
-        *campaigns.COMMANDS,
-        *people.COMMANDS,
-        *teams.COMMANDS,
-        *labels.COMMANDS,
-        *handouts.COMMANDS,
-        *results.COMMANDS,
-        simulate,
-    ]
-)
+
+@click.group(commands=COMMANDS)
 @click.version_option(package_name="sterling-labels")
 def cli() -> None:
     """Label a large pool of posts from a small budget of answers.

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from sterling import Client
-from sterling.client.base import Json
 from sterling.client.progress import progress_bar
+from sterling.core import Json
 from sterling.core.errors import Invalid
 from sterling.core.reading import Reading
 from sterling_cli.common import prints, say

@@ -30,7 +30,7 @@ def _opened(settings: Settings) -> Iterator[tuple["Database", "Artifacts"]]:
     from sterling.store.db import Database, as_outage
 
     try:
-        yield Database(settings.database_url), Artifacts(settings.artifacts_url, settings.data / "cache")
+        yield Database(settings.database_url), Artifacts.of(settings)
     except DBAPIError as error:
         raise as_outage(error) or error from None
 
@@ -117,6 +117,3 @@ def doctor(data: Path | None) -> dict[str, Any]:
     if not (ok := all(check["ok"] for check in checks)):
         click.get_current_context().call_on_close(lambda: sys.exit(1))
     return {"ok": ok, "checks": checks}
-
-
-COMMANDS = [backup, restore, doctor]

@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from sterling import Client
+from sterling.core import Json
 from sterling_cli.common import given, prints, table
 from sterling_cli.options import Several
 
-Json = dict[str, Any]
 ROLE = click.Choice(("annotator", "admin"))
 
 
@@ -82,6 +82,3 @@ def remove(person: str) -> Json:
     """Shut a person out. Their answers stay."""
     Client().remove_person(person)
     return {"removed": person}
-
-
-COMMANDS = [people]

@@ -4,17 +4,15 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
 from sterling import Client
+from sterling.core import Json
 from sterling.core.reading import Reading
-from sterling_cli.collectors import collect
 from sterling_cli.common import prints, say, table
 from sterling_cli.options import reading_options
 
-Json = dict[str, Any]
 SOURCE = click.Path(exists=True, path_type=Path)
 _ROSTER = click.option("--roster", type=SOURCE, help="The politicians: names, handles, parties, any other columns.")
 _FATES = {
@@ -89,8 +87,9 @@ def inspect(file: Path, roster: Path | None, **reading: str | None) -> None:
     """
     from sterling_ingest.inspecting import as_stored
     from sterling_ingest.reading import Reader
+    from sterling_ingest.roster.building import Roster
     from sterling_ingest.roster.matching import Matcher
-    from sterling_ingest.roster.reading import Roster, read_roster
+    from sterling_ingest.roster.reading import read_roster
 
     people = read_roster(roster, date_order=reading["date_order"]) if roster else Roster()
     reader = Reader(file, Reading.of(reading))
@@ -175,6 +174,3 @@ def delete(name: str, confirm: str | None) -> Json:
 def erase(pool: str, posts: tuple[str, ...], authors: tuple[str, ...]) -> Json:
     """Erase posts, or everything by authors, for good. Importing them again does not bring them back."""
     return Client().erase(pool, posts, authors)
-
-
-COMMANDS: list[click.Command] = [import_, inspect, pool, erase, collect]

@@ -5,9 +5,8 @@ from pathlib import Path
 import click
 
 from sterling import Client
-from sterling.client.base import Json
+from sterling.core import Json
 from sterling.core.wording import in_points, percent, with_bounds
-from sterling_cli import models
 from sterling_cli.common import prints, say, table
 
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -185,6 +184,3 @@ def check(name: str, label: str, min_precision: float, size: int | None) -> Json
 def benchmark(name: str, size: int) -> Json:
     """Have people correct a random sample of predictions, to make a test set."""
     return Client().benchmark(name, size)
-
-
-COMMANDS: list[click.Command] = [export, report, audit, models.model, models.predict]

@@ -31,6 +31,3 @@ def serve(data: Path, host: str, port: int, as_json: bool) -> None:
         while True:
             time.sleep(1)
             stack.revive()
-
-
-COMMANDS = [serve]

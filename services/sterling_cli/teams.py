@@ -1,14 +1,11 @@
 """`sterling team ...`"""
 
-from typing import Any
-
 import click
 
 from sterling import Client
+from sterling.core import Json
 from sterling.core.wording import ABSENT, percent
 from sterling_cli.common import prints, table
-
-Json = dict[str, Any]
 
 
 def _show_team(members: list[Json]) -> None:
@@ -89,6 +86,3 @@ def end_pilot(name: str) -> Json:
     client = Client()
     client.end_pilot(name)
     return client.status(name)
-
-
-COMMANDS = [team]

@@ -35,7 +35,7 @@ def _require_readable_json() -> None:
 
 
 def create_app(settings: Settings) -> Flask:
-    ctx = Context(settings, Database(settings.database_url), Artifacts(settings.artifacts_url, settings.data / "cache"))
+    ctx = Context(settings, Database(settings.database_url), Artifacts.of(settings))
     app = Flask(__name__, static_folder=None)
     app.extensions["sterling"] = ctx
     app.json.sort_keys = False  # type: ignore[attr-defined]

@@ -13,8 +13,7 @@ from tokenizers import Tokenizer
 
 from sterling.core.errors import Invalid
 from sterling.core.metrics import decide, lift_top
-from sterling.devices import requested_device
-from sterling.settings import cpu_count
+from sterling.settings import cpu_count, requested_device
 
 Outputs = NDArray[np.float32]
 

@@ -32,7 +32,7 @@ def describe(probs: metrics.Floats, names: list[str], multi_label: bool) -> list
 
 
 def create_app(settings: Settings) -> Flask:
-    db, artifacts = Database(settings.database_url), Artifacts(settings.artifacts_url, settings.data / "cache")
+    db, artifacts = Database(settings.database_url), Artifacts.of(settings)
     expected = f"Bearer {shared_secret(db, 'inference')}".encode()
     app = Flask(__name__, static_folder=None)
     app.json.sort_keys = False  # type: ignore[attr-defined]

@@ -13,7 +13,8 @@ from sterling.store.selection import first_key
 from sterling.worker import Job
 from sterling_ingest import erasing, feeding
 from sterling_ingest.items import Deletion, Item, Post, SetAside
-from sterling_ingest.roster.reading import Roster, read_roster
+from sterling_ingest.roster.building import Roster
+from sterling_ingest.roster.reading import read_roster
 from sterling_ingest.storing import Appender, Mentions
 
 _SHOWN = 10

@@ -19,7 +19,7 @@ LABELLED_SECONDS = 86_400  # time to start a campaign with a labelled file
 
 
 def run_forever(settings: Settings) -> None:
-    db, artifacts = Database(settings.database_url), Artifacts(settings.artifacts_url, settings.data / "cache")
+    db, artifacts = Database(settings.database_url), Artifacts.of(settings)
     while True:
         processes.until_reached(lambda: sweep(db, artifacts, time.time()))
         time.sleep(30)

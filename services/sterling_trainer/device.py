@@ -6,8 +6,7 @@ import platform
 import torch
 
 from sterling.core.errors import Invalid
-from sterling.devices import requested_device
-from sterling.settings import cpu_count
+from sterling.settings import cpu_count, requested_device
 
 
 def device() -> str:

@@ -21,6 +21,7 @@ from sterling_trainer.adapt import adapt
 from sterling_trainer.checkpoints import resumable
 from sterling_trainer.device import device
 from sterling_trainer.lesson import Lesson, encoder_folder, encoder_identity
+from sterling_trainer.standalone import standalone
 
 ADAPTATION_POSTS = 200_000
 PARITY_POSTS = 64
@@ -100,7 +101,7 @@ def package(job: Job) -> dict[str, Any]:
     if not job.artifacts.exists(key := key_for(campaign.folder, model.id, job.payload["card"], cleaning)):
         with job.artifacts.create(key) as out, tempfile.TemporaryDirectory(dir=out.parent) as scratch:
             folder = Path(scratch) / "model"
-            export.standalone(job.artifacts.path(model.weights), folder)
+            standalone(job.artifacts.path(model.weights), folder)
             shutil.copytree(job.artifacts.path(model.onnx), folder / "onnx")
             names = campaign.label_names  # they may have been renamed since the training
             ids = {name: i for i, name in enumerate(names)}

@@ -87,3 +87,11 @@ def cpu_count() -> int:
     from joblib import cpu_count as usable_cores  # slow to import, and only the model services have it
 
     return int(usable_cores())
+
+
+def requested_device() -> str:
+    """STERLING_DEVICE: "cpu", "cuda", or "auto" for a GPU if there is one."""
+    wanted = _variable("DEVICE", "auto")
+    if wanted not in ("auto", "cpu", "cuda"):
+        raise Invalid(f"STERLING_DEVICE must be auto, cpu or cuda, not {wanted!r}.")
+    return wanted

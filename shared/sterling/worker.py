@@ -67,7 +67,7 @@ _running: ContextVar[Job | None] = ContextVar("job", default=None)
 
 def _open(settings: Settings) -> tuple[Database, Artifacts]:
     db = Database(settings.database_url, idle_seconds=jobs.CLAIM_SECONDS)
-    return db, Artifacts(settings.artifacts_url, settings.data / "cache")
+    return db, Artifacts.of(settings)
 
 
 def _write(db: Database, statement: Callable[..., T], *arguments: object) -> T:

@@ -22,9 +22,10 @@ from sterling_inference.runtime import Model, agreement
 from sterling_trainer import encoders, loop
 from sterling_trainer.adapt import adapt
 from sterling_trainer.device import device
-from sterling_trainer.export import export, standalone
+from sterling_trainer.export import export
 from sterling_trainer.finetune import Examples, finetune
 from sterling_trainer.running import embed, predict
+from sterling_trainer.standalone import standalone
 
 LABELS = ["insult", "praise"]
 WORDS = [["idiot", "liar", "fool", "coward", "moron", "crook"], ["hero", "star", "genius", "gem", "champion", "friend"]]

@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
+from sterling.core import Json
 from sterling_cli.campaign_options import campaign_options
 from sterling_cli.common import FILE, given, prints, table
 from sterling_cli.options import Several
 
-Json = dict[str, Any]
 # What adaptation and active picking each add: with the first setting, which has both, these make the four cases.
 ABLATION = ("--adapt off", "--adapt on --strategy random", "--adapt off --strategy random")
 

@@ -10,10 +10,10 @@ from contextlib import ExitStack
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 from sterling import Client, charts
 from sterling.client.progress import progress_bar
+from sterling.core import Json
 from sterling.core.campaign import fold
 from sterling.core.errors import Invalid
 from sterling.core.reading import Reading
@@ -24,7 +24,6 @@ from sterling_cli.simulation import runs, summary
 from sterling_ingest.items import Post
 from sterling_ingest.reading import read_posts
 
-Json = dict[str, Any]
 SVM = "TF-IDF SVM"
 
 

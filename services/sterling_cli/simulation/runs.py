@@ -3,15 +3,14 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from sterling import Client
 from sterling.client.base import route
+from sterling.core import Json
 from sterling.core.campaign import fold
 from sterling.core.errors import SterlingError
 from sterling_ingest.items import Post
 
-Json = dict[str, Any]
 POOL = "train"
 
 

@@ -4,9 +4,7 @@ from collections import defaultdict
 from statistics import fmean, median, stdev
 from typing import Any
 
-from sterling.core import comparison, metrics
-
-Json = dict[str, Any]
+from sterling.core import Json, comparison, metrics
 
 
 def _marks(point: Json, names: list[str]) -> tuple[metrics.Bools, metrics.Bools]:

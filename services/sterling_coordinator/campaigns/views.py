@@ -1,9 +1,8 @@
 """REST for campaigns."""
 
-from typing import Any
-
 import numpy as np
 
+from sterling.core import Json
 from sterling.core.errors import NotFound
 from sterling.store import campaigns, models, queue
 from sterling_coordinator.api import blueprint
@@ -11,7 +10,6 @@ from sterling_coordinator.campaigns import control, predict, schemas, status
 from sterling_coordinator.context import context
 
 routes = blueprint("campaigns", "Labelling campaigns")
-Json = dict[str, Any]
 
 
 def _status(name: str) -> Json:

@@ -5,10 +5,10 @@ import re
 import time
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
 
 import orjson
 
+from sterling.core import Json
 from sterling.core.campaign import fold
 from sterling.core.errors import Conflict, Invalid, Unavailable
 from sterling.store import campaigns, handouts, jobs, queue, selection, uploads
@@ -23,7 +23,6 @@ from sterling_coordinator.results.export import File
 from sterling_coordinator.results.formats import FORMATS
 from sterling_coordinator.results.table import Table
 
-Json = dict[str, Any]
 KINDS = ("xlsx", "csv", "label-studio")
 NONE = "none"  # in a cell: none of the labels applies. An empty cell is no answer.
 PICKING_SECONDS = 5  # without a new post for this long, the file goes out with those that it has

@@ -1,15 +1,14 @@
 """Label Studio's forms: its labelling configuration, tasks, predictions and annotations."""
 
 from dataclasses import dataclass
-from typing import Any
 from xml.etree import ElementTree
 
+from sterling.core import Json
 from sterling.core.campaign import Campaign, fold
 from sterling.core.errors import Conflict, Invalid
 from sterling_coordinator.campaigns.predict import predict
 from sterling_coordinator.context import Context
 
-Json = dict[str, Any]
 BATCH = 1000
 
 

@@ -1,10 +1,9 @@
 """REST for handouts and for Label Studio's ML-backend protocol."""
 
-from typing import Any
-
 from flask import Response
 from marshmallow import EXCLUDE, Schema, fields, validate
 
+from sterling.core import Json
 from sterling_coordinator.api import Text, blueprint
 from sterling_coordinator.auth import current_user, token_as_password
 from sterling_coordinator.context import context
@@ -16,7 +15,6 @@ from sterling_coordinator.results.views import attachment
 from sterling_coordinator.web.frame import campaign_named
 
 routes = blueprint("integrations", "Labelling in a spreadsheet or in Label Studio")
-Json = dict[str, Any]
 BACKEND = "/campaigns/<name>/label-studio"
 
 

@@ -1,11 +1,10 @@
 """Taking answers, and taking them back, without ever passing the budget or losing one that was asked for."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from sqlalchemy import Connection
 
-from sterling.core import votes
+from sterling.core import Json, votes
 from sterling.core.campaign import Campaign
 from sterling.core.errors import Conflict, Invalid
 from sterling.store import answers, gold, leases, queue
@@ -13,8 +12,6 @@ from sterling.store.db import Row
 from sterling_coordinator.campaigns.advance import changing
 from sterling_coordinator.context import Context
 from sterling_coordinator.labelling.assigning import progress, room, state_for
-
-Json = dict[str, Any]
 
 
 def find(conn: Connection, campaign: Campaign, user: Row, post_ids: Sequence[str]) -> list[Row]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sterling.core import Json
 from sterling.core.campaign import Campaign
 from sterling.core.errors import Invalid, SterlingError, Unavailable
 from sterling.core.metrics import decide
@@ -18,7 +19,6 @@ from sterling_coordinator.context import Context
 from sterling_coordinator.jobs import wait_for
 from sterling_coordinator.labelling.showing import shown
 
-Json = dict[str, Any]
 SEARCH_WINDOW, SEARCH_SECONDS, SEARCH_TERMS = 50_000, 1.0, 10
 SLOW = ("doubt", "curve")  # they fit many models, and picks must not wait for that
 SUGGESTION_SECONDS = 3  # after that, the posts go out without

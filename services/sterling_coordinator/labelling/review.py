@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 from sqlalchemy import Connection
 
+from sterling.core import Json
 from sterling.core import agreement as statistics
 from sterling.core.campaign import TRAINING_PURPOSES, Campaign
 from sterling.core.errors import Forbidden, Invalid
@@ -15,8 +15,6 @@ from sterling_coordinator.campaigns.advance import changing
 from sterling_coordinator.context import Context
 from sterling_coordinator.labelling import assist
 from sterling_coordinator.labelling.showing import shown
-
-Json = dict[str, Any]
 
 
 def history(

@@ -1,7 +1,6 @@
 """REST for assignments, answers, their review, and the codebook."""
 
-from typing import Any
-
+from sterling.core import Json
 from sterling_coordinator.api import blueprint
 from sterling_coordinator.auth import access, current_user
 from sterling_coordinator.campaigns.schemas import LabelEntry
@@ -9,7 +8,6 @@ from sterling_coordinator.context import context
 from sterling_coordinator.labelling import answering, assigning, assist, codebook, review, schemas
 
 routes = blueprint("labelling", "Assignments, answers, agreement and the codebook")
-Json = dict[str, Any]
 
 
 @routes.post("/campaigns/<name>/assignments")

@@ -1,18 +1,16 @@
 """Inviting people, giving them campaigns, signing them in, and shutting them out again."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from sqlalchemy import Connection
 
+from sterling.core import Json
 from sterling.core.errors import Conflict, NotFound, Unauthorized
 from sterling.store import campaigns, leases, people
 from sterling.store.db import Row
 from sterling_coordinator.auth import OWNER
 from sterling_coordinator.context import Context
 from sterling_coordinator.labelling.assigning import state_for
-
-Json = dict[str, Any]
 
 
 def _describe(conn: Connection, user_id: int) -> Json:

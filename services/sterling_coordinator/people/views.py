@@ -1,16 +1,14 @@
 """REST for people and their tokens."""
 
-from typing import Any
-
 from marshmallow import Schema, fields, validate
 
+from sterling.core import Json
 from sterling_coordinator.api import Text, blueprint
 from sterling_coordinator.auth import access, current_user
 from sterling_coordinator.context import context
 from sterling_coordinator.people import accounts
 
 routes = blueprint("people", "People, invitations and tokens")
-Json = dict[str, Any]
 ROLE = validate.OneOf(["admin", "annotator"])
 PERSON = "/people/<int(max=2147483647):person_id>"
 

@@ -2,11 +2,11 @@
 
 import time
 from dataclasses import asdict
-from typing import Any
 
 from marshmallow import Schema, ValidationError
 from sqlalchemy import Connection
 
+from sterling.core import Json
 from sterling.core.collectors import KINDS, token_variable
 from sterling.core.errors import Conflict, Invalid
 from sterling.store import collectors
@@ -15,8 +15,6 @@ from sterling.store.selection import pool_named
 from sterling_coordinator.api import problems
 from sterling_coordinator.context import Context
 from sterling_coordinator.option_fields import fields_of
-
-Json = dict[str, Any]
 
 
 def _checked(kind: str, settings: Json, token: str | None) -> Json:

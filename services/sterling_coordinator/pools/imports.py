@@ -4,8 +4,8 @@ import csv
 import io
 import secrets
 from collections.abc import Iterator, Sequence
-from typing import Any
 
+from sterling.core import Json
 from sterling.core.errors import Invalid, NotFound, Unavailable
 from sterling.core.reading import Reading
 from sterling.store import jobs, pools, rosters, uploads
@@ -17,8 +17,6 @@ from sterling_coordinator.pools.schemas import NewPool
 
 MAX_UPLOAD_BYTES = 20 << 30
 _QUICK_BYTES, _QUICK_POSTS = 4 << 20, 50_000  # an import of a few seconds does not queue behind one of minutes
-
-Json = dict[str, Any]
 
 
 def create_pool(ctx: Context, name: str) -> Json:

@@ -1,11 +1,11 @@
 """Deleting a pool."""
 
+from sterling.core import Json
 from sterling.core.errors import Conflict
 from sterling.store import campaigns, gold, jobs, pools
 from sterling.store.selection import pool_named
 from sterling_coordinator.context import Context
 from sterling_coordinator.jobs import describe
-from sterling_coordinator.pools.imports import Json
 
 
 def delete_pool(ctx: Context, name: str, confirm: str | None) -> Json:

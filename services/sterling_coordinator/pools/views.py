@@ -1,17 +1,15 @@
 """REST for pools, imports, rosters, erasure and collectors."""
 
-from typing import Any
-
 from flask import Response, request
 from werkzeug.datastructures import FileStorage
 from werkzeug.exceptions import RequestEntityTooLarge
 
+from sterling.core import Json
 from sterling.store import uploads
 from sterling_coordinator.api import blueprint
 from sterling_coordinator.context import context
 from sterling_coordinator.jobs import Job
 from sterling_coordinator.pools import collectors, imports, removal, schemas
-from sterling_coordinator.pools.imports import Json
 
 routes = blueprint("pools", "Pools of posts")
 
@@ -30,7 +28,7 @@ def incoming(file: FileStorage) -> uploads.Incoming:
     return file.filename or "upload", file.stream
 
 
-def _parts(files: dict[str, Any]) -> tuple[list[uploads.Incoming], uploads.Incoming | None]:
+def _parts(files: Json) -> tuple[list[uploads.Incoming], uploads.Incoming | None]:
     return list(map(incoming, files["file"])), incoming(files["roster"]) if "roster" in files else None
 
 

@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Callable
-from typing import Any
 from urllib.parse import quote
 
 import orjson
 from flask import Response, send_file
 
+from sterling.core import Json
 from sterling_coordinator import jobs
 from sterling_coordinator.api import blueprint
 from sterling_coordinator.auth import View
@@ -19,7 +19,6 @@ from sterling_coordinator.results.frozen import reading
 from sterling_coordinator.results.report import report
 
 routes = blueprint("results", "Audits, reports and exports")
-Json = dict[str, Any]
 
 
 def _a_file(*media_types: str) -> Callable[[View], View]:

@@ -97,4 +97,4 @@ for _name, _filter in {
     "number": "{:,}".format,
     "money": "{:,.2f}".format,
 }.items():
-    pages.add_app_template_filter(_filter, _name)  # type: ignore[arg-type]
+    pages.add_app_template_filter(_filter, _name)

@@ -1,45 +1,11 @@
 """The exports of platforms and tools.
 
-A format is a module with `recognises(record)` and `rows(record)`. It turns one of its records into flat rows with the
-usual column names (see `columns.USUAL`) and deletions. To add one, write the module and list it in `FORMATS`.
+A format is a module with a `NAME`, `recognises(record)` and `rows(record)`. It turns one of its records into flat
+rows with the usual column names (see `columns.USUAL`) and deletions. The first that recognises a record takes it.
 Records that no format recognises, as those of doccano and 4CAT's CSV, are rows already.
 """
 
-from collections.abc import Iterator
-from typing import Protocol
+from importlib import import_module
 
-from sterling_ingest.formats import (
-    bluesky,
-    compliance,
-    label_studio,
-    mastodon,
-    prodigy,
-    sterling_export,
-    twarc_csv,
-    twitter_v1,
-    twitter_v2,
-    zeeschuimer,
-)
-from sterling_ingest.items import Deletion, Record
-
-
-class Format(Protocol):
-    NAME: str
-
-    def recognises(self, record: Record) -> bool: ...
-
-    def rows(self, record: Record) -> Iterator[Record | Deletion]: ...
-
-
-FORMATS: tuple[Format, ...] = (
-    compliance,
-    sterling_export,
-    label_studio,
-    prodigy,
-    zeeschuimer,
-    twarc_csv,
-    twitter_v1,
-    twitter_v2,
-    bluesky,
-    mastodon,
-)
+_NAMES = "compliance sterling_export label_studio prodigy zeeschuimer twarc_csv twitter_v1 twitter_v2 bluesky mastodon"
+FORMATS = [import_module(f"{__name__}.{name}") for name in _NAMES.split()]

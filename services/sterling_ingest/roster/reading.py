@@ -1,72 +1,17 @@
-"""Reads a roster as people keep it, and reports the entries that look wrong."""
+"""Reads a roster as people keep it."""
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from sterling.core.errors import Invalid
-from sterling.core.roster import Dated, Politician, last_name, words
-from sterling_ingest import dates, files, limits, values
+from sterling_ingest import files, limits, values
 from sterling_ingest.files.sources import Sources
-from sterling_ingest.files.tables import Wanted, plain_name
 from sterling_ingest.items import BadRow, WrongFile
-from sterling_ingest.roster import accounts
-
-_SINCE, _UNTIL = "(from|since|start|startdate|vanaf|van|von)", "(to|until|end|enddate|tot|bis)"
-_ACCOUNT = "(twitter|x|xtwitter|twitterx|bluesky|bsky|mastodon)"
-_HANDLE = "(handle|account|username|screenname|gebruikersnaam|profile|profileurl)"
-# What a header, reduced by `plain_name`, may look like.
-_ROLES = {
-    "name": "(full|mp|member|politician|official)?name|(volledige)?naam|politician|politicus|kamerlid|mp|nom|nombre",
-    "first": "(first|given)name|first|voornaam|roepnaam|vorname|prenom",
-    "particle": "particle|infix|tussenvoegsels?|voorvoegsel",
-    "last": "(last|family|sur)name|last|achternaam|nachname|familienname",
-    "alias": "alias(es|sen)?|nicknames?|othernames|bijnaam",
-    "party": "(political)?party(name)?|partij|fractie|partei|fraktion|parti|partido",
-    "account_id": f"({_ACCOUNT}(user|account)?|account|user)ids?(str)?|(bluesky)?did",
-    "handle": rf"({_ACCOUNT}?{_HANDLE}s?|{_ACCOUNT}(url|link|naam|name|user)?)\d?",
-    "since": f"(valid)?{_SINCE}",
-    "until": f"(valid)?{_UNTIL}",
-    "handle_since": f"(handle|account|{_ACCOUNT}){_SINCE}",
-    "handle_until": f"(handle|account|{_ACCOUNT}){_UNTIL}",
-    "party_since": f"(party|partij){_SINCE}",
-    "party_until": f"(party|partij){_UNTIL}",
-}
-_ELSEWHERE = re.compile("insta|facebook|tiktok|youtube|telegram|threads|linkedin|mail", re.IGNORECASE)
-_LONGEST_NAME = 100
-_TITLES = re.compile(
-    r"^((dr|drs|prof|mr|mrs|ms|ir|ing|dhr|mevr|mw|sir|dame)\.? )+(?=\S+ \S)|,? (MP|MEP|MdB|Jr\.?)$", re.I
-)
-
-
-@dataclass
-class Roster:
-    politicians: list[Politician] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
-
-
-def _role(column: str) -> str | None:
-    return next((role for role, pattern in _ROLES.items() if re.fullmatch(pattern, plain_name(column))), None)
-
-
-def _no_people(header: Any) -> str:
-    listed = ", ".join(cell[:30] for cell in header[:15] if cell.strip()) or "none"
-    return f"a roster needs a column of names or of handles, such as `name` or `handle` (the columns are: {listed})"
-
-
-_WANTED = Wanted(
-    is_required=lambda name: (
-        _role(name) in ("name", "last", "handle", "account_id", "party") or name in ("id", "label")
-    ),
-    is_usual=lambda name: _role(name) is not None,
-    missing=_no_people,
-    plain_column="name",
-    headerless=lambda cells: any(cell.startswith("@") and accounts.is_marked(cell) for cell in cells),
-)
+from sterling_ingest.roster import headers
+from sterling_ingest.roster.building import Builder, Roster
 
 
 def read_roster(path: Path, name: str | None = None, date_order: str | None = None) -> Roster:
@@ -74,7 +19,9 @@ def read_roster(path: Path, name: str | None = None, date_order: str | None = No
     roster, rows = Roster(), []
     try:
         for source in Sources(path, name):
-            records = ((line, each) for line, record in files.records(source, _WANTED) for each in _unwrapped(record))
+            records = (
+                (line, each) for line, record in files.records(source, headers.WANTED) for each in _unwrapped(record)
+            )
             for line, record in islice(records, limits.ROSTER_ROWS + 1):
                 try:
                     rows.append((line, _cells(record)))
@@ -83,7 +30,7 @@ def read_roster(path: Path, name: str | None = None, date_order: str | None = No
             roster.doubts += source.notes
         if len(rows) + len(roster.doubts) > limits.ROSTER_ROWS:
             raise WrongFile(f"a roster can have {limits.ROSTER_ROWS:,} rows at most")
-        _Builder(roster, rows, date_order).build()
+        Builder(roster, rows, date_order).build()
     except WrongFile as error:
         raise Invalid(f"{name}: {error}.") from None
     return roster
@@ -91,7 +38,7 @@ def read_roster(path: Path, name: str | None = None, date_order: str | None = No
 
 def _unwrapped(record: dict[str, Any] | BadRow) -> list[dict[str, Any] | BadRow]:
     """The rows of `{"members": [...]}`, or else the record itself."""
-    if isinstance(record, dict) and not any(map(_role, record)):
+    if isinstance(record, dict) and not any(map(headers.role_of, record)):
         for inner in record.values():
             if isinstance(inner, list) and inner and all(isinstance(row, dict) for row in inner):
                 return inner
@@ -108,166 +55,3 @@ def _cells(record: dict[str, Any] | BadRow) -> dict[str, str]:
 def _tidy(cell: Any) -> str:
     text = cell if isinstance(cell, str) else values.short(cell) or ""
     return re.sub(r"[^\S\n]+", " ", unicodedata.normalize("NFC", values.storable(text))).strip()
-
-
-def _spell_alike(column: str, rows: list[dict[str, str]]) -> None:
-    """In a column of groups, give Green, GREEN and `green.` the commonest spelling, or reports would split them."""
-    keys = [values.keyword(row[column]).casefold() for row in rows]
-    counts = Counter(row[column] for row in rows)
-    ranked = sorted(counts, key=lambda written: (-counts[written], written != values.keyword(written)))
-    spellings = {values.keyword(written).casefold(): written for written in reversed(ranked)}
-    for row, key in zip(rows, keys, strict=True) if len(spellings) <= 100 else ():
-        row[column] = spellings[key]
-
-
-class _Builder:
-    """Joins the rows of each politician."""
-
-    def __init__(self, roster: Roster, rows: list[tuple[int, dict[str, str]]], date_order: str | None) -> None:
-        self.roster, self.rows = roster, rows
-        self.header = list(dict.fromkeys(column for _, row in rows for column in row))
-        self.columns: dict[str | None, list[str]] = defaultdict(list)
-        for column in self.header:
-            self.columns[self._role_of(column)].append(column)
-        dated = [column for role in _ROLES if role.endswith(("since", "until")) for column in self.columns[role]]
-        cells = (row.get(column) for column in dated for _, row in rows)
-        shown = next((order for order in map(dates.settles_order, cells) if order is not None), None)
-        self.day_first = date_order == "dmy" if date_order else shown
-        self.people: dict[Any, list[Politician]] = defaultdict(list)
-        for column in (*self.columns["party"], *self.columns[None]):
-            _spell_alike(column, [row for _, row in rows if row.get(column)])
-        self.line = 0
-
-    def _role_of(self, column: str) -> str | None:
-        """Go by the header, unless most of the cells are plainly accounts."""
-        cells = [row[column] for _, row in self.rows[:200] if row.get(column, "").lower() not in accounts.NOTHING]
-        if 2 * sum(map(accounts.is_marked, cells)) > len(cells) and not _ELSEWHERE.search(column):
-            return "handle"
-        if column == "1" and all(" " in cell for cell in cells):  # a list without a header
-            return "name"
-        if not cells:
-            return "empty"
-        return None if (role := _role(column)) in ("name", "party") and self.columns[role] else role
-
-    def build(self) -> None:
-        if self.rows and not any(self.columns[role] for role in ("name", "last", "handle", "account_id")):
-            raise WrongFile(_no_people(self.header))
-        for self.line, row in self.rows:  # noqa: B020
-            self._add(row)
-        if not self.roster.politicians:
-            raise WrongFile("the roster lists nobody" + "".join(f" ({doubt})" for doubt in self.roster.doubts[:1]))
-        if dated := self.columns["since"] + self.columns["until"]:
-            self.roster.doubts.append(f"a row's handles and party count only within its dates ({', '.join(dated)})")
-        owners = defaultdict(list)
-        for person in self.roster.politicians:
-            person.parties.sort(key=lambda party: (party.since or "", party.until or "9"))
-            for handle in person.handles:
-                owners[handle.value.lower(), handle.since].append(person.name)
-        self.roster.doubts += [
-            f"@{handle} is listed for {' and '.join(names)}; its mentions are marked ambiguous"
-            for (handle, _), names in owners.items()
-            if len(set(names)) > 1
-        ]
-
-    def _doubt(self, text: str) -> None:
-        self.roster.doubts.append(f"line {self.line}: {text}")
-
-    def _get(self, row: dict[str, str], role: str) -> str:
-        cells = (row.get(column, "") for column in self.columns[role])
-        return next((" ".join(cell.split()) for cell in cells if cell.lower() not in accounts.NOTHING), "")
-
-    def _add(self, row: dict[str, str]) -> None:
-        name, last = self._name(row)
-        if len(name) > _LONGEST_NAME:
-            self._doubt(f"the name is longer than {_LONGEST_NAME} characters; the row is left out")
-            return
-        handles, ids = self._accounts(row, name)
-        if not (name or handles or ids):
-            self._doubt("there is no name and no account; the row is left out")
-            return
-        party = self._get(row, "party")
-        parties = [Dated(party, *self._period(row, "party"))] if party else []
-        person = self._person(name or (handles or ids)[0].value, parties, handles)
-        aliases = re.split(r"\s*[,;|]\s*", self._get(row, "alias"))
-        person.last_name = person.last_name or last
-        person.full_names = list(dict.fromkeys(filter(None, [*person.full_names, name, *aliases])))
-        person.handles = list(dict.fromkeys(person.handles + handles))
-        person.account_ids = list(dict.fromkeys(person.account_ids + ids))
-        person.parties = list(dict.fromkeys(person.parties + parties))
-        person.extra = {column: person.extra.get(column) or row.get(column) or None for column in self.columns[None]}
-
-    def _person(self, name: str, parties: list[Dated], handles: list[Dated]) -> Politician:
-        """Rows with one name are one politician, unless they give different parties with no dates to explain it."""
-        namesakes = self.people[words(name) if " " in name else name.lower()]
-        for person in namesakes:
-            undated = {party.value for party in (*person.parties, *parties) if not (party.since or party.until)}
-            if len(undated) < 2 or set(handles) & set(person.handles):
-                if len(undated) > 1:
-                    self._doubt(f"{name} has several parties and no dates; the last is used")
-                return person
-        if namesakes:
-            self._doubt(f"{name} is listed for two parties with no dates, and is taken to be two people")
-            name = f"{name} ({parties[0].value})"
-        namesakes.append(Politician(name))
-        self.roster.politicians.append(namesakes[-1])
-        return namesakes[-1]
-
-    def _name(self, row: dict[str, str]) -> tuple[str, str]:
-        """The name in reading order, and the last name."""
-        first, name = self._get(row, "first"), self._get(row, "name")
-        if first and name and not self._get(row, "last") and words(first)[:1] != words(name)[:1]:
-            return f"{first} {name}", name  # beside a first name, "Name" is the family name
-        last = " ".join(filter(None, [self._get(row, "particle"), self._get(row, "last")]))
-        name = _TITLES.sub("", re.sub(r" ?\([^()]*\)", "", name or f"{first} {last}").strip())
-        if name.count(",") == 1:  # "Staaij, Kees van der"
-            family, given = map(str.strip, name.split(","))
-            name = _TITLES.sub("", f"{given} {family}".strip())
-            last = last or max(family, last_name(name), key=len)
-        return name, last or last_name(name)
-
-    def _accounts(self, row: dict[str, str], name: str) -> tuple[list[Dated], list[Dated]]:
-        period = Dated("", *self._period(row, "handle"))
-        handles, ids = [], []
-        for column in (*self.columns["handle"], *self.columns["account_id"]):
-            for written in accounts.split(row.get(column, "")):
-                if written.lower() in accounts.NOTHING:
-                    continue
-                if column in self.columns["account_id"] and re.fullmatch(r"\d+", values.identifier(written[:50]) or ""):
-                    found: tuple[str, str] | None = "x", f"id:{values.identifier(written[:50])}"
-                else:
-                    found = None if values.is_rounded(written) else accounts.parse(written)
-                if found is None or (found[0] == "x" and re.match("bluesky|bsky|mastodon", column, re.IGNORECASE)):
-                    kind = (
-                        "an id that a spreadsheet rounded" if values.is_rounded(written) else "not a whole handle or id"
-                    )
-                    self._doubt(f"{written[:60]!r} in {column} is {kind}, and is not used")
-                elif found[1].startswith(("id:", "did:")):
-                    ids.append(Dated(found[1].removeprefix("id:"), platform=found[0]))
-                elif (handle := replace(period, value=found[1], platform=found[0])) not in handles:
-                    handles.append(handle)
-                    if written.startswith("@@"):
-                        self._doubt(f"{written} is read as @{handle.value}")
-        if name and self.columns["handle"] and not handles and not ids:
-            self._doubt(f"{name} has no account, and is found by name only")
-        return handles, ids
-
-    def _period(self, row: dict[str, str], of: str) -> tuple[str | None, str | None]:
-        since, until = (self._get(row, f"{of}_{end}") or self._get(row, end) for end in ("since", "until"))
-        return self._day(since, "-01-01"), self._day(until, "-12-31")
-
-    def _day(self, written: str, rest_of_year: str) -> str | None:
-        if re.fullmatch(r"\d{4}(-\d\d)?", written):
-            return written + rest_of_year[len(written) - 4 :]
-        try:
-            return dates.parse(written, self._order)[:10] if written else None
-        except ValueError:
-            if (
-                doubt := f"line {self.line}: {written[:40]!r} is not a date, and is not used"
-            ) not in self.roster.doubts[-4:]:
-                self.roster.doubts.append(doubt)
-            return None
-
-    def _order(self, written: str) -> bool:
-        if self.day_first is None:
-            raise WrongFile(f"line {self.line}: {dates.unclear(written)}")
-        return self.day_first

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 from sterling.client.progress import following, progress_bar
+from sterling.core import Json
 from sterling.core.errors import Invalid, SterlingError, Unauthorized, Unavailable
 
 if TYPE_CHECKING:
     import httpx
 
-Json = dict[str, Any]
 _ERRORS = {error.code: error for error in SterlingError.__subclasses__()}
 
 

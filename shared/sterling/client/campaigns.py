@@ -5,9 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sterling.client.base import Json, route
+from sterling.client.base import route
 from sterling.client.pools import PoolsClient
 from sterling.client.progress import following
+from sterling.core import Json
 from sterling.core.errors import SterlingError
 
 

@@ -5,9 +5,10 @@ import tempfile
 from pathlib import Path
 from typing import Any, Literal
 
-from sterling.client.base import Json, route
+from sterling.client.base import route
 from sterling.client.pools import PoolsClient
 from sterling.client.results import ResultsClient
+from sterling.core import Json
 from sterling.core.errors import Invalid
 
 Library = Literal["pandas", "polars"]

@@ -7,7 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, Protocol, cast
 
-from sterling.client.base import BaseClient, Json, route
+from sterling.client.base import BaseClient, route
+from sterling.core import Json
 from sterling.core.errors import Invalid
 
 
@@ -62,10 +63,6 @@ class PoolsClient(BaseClient):
         """Import a labelled file into a new hidden pool. Returns the account of every row."""
         return self.wait(self._send("POST", "/labelled", [("file", path)], reading))
 
-    def upload_labelled(self, path: PathLike, **reading: str | None) -> str:
-        """As `import_labelled`, but returns the name by which a campaign takes the file."""
-        return str(self.import_labelled(path, **reading)["pool"]["name"])
-
     def download_set_aside(self, pool: str, target: str | Path, job: int | None = None) -> None:
         self.download(route("pools", pool, "set-aside"), target, job=job)
 
@@ -92,7 +89,7 @@ class PoolsClient(BaseClient):
             self.request("POST", route("collectors", number, "resume"), json=_given({"cap": cap, "token": token}))
         )
 
-    def _send(self, method: str, path: str, parts: list[tuple[str, PathLike]], form: dict[str, Any]) -> Json:
+    def _send(self, method: str, path: str, parts: list[tuple[str, PathLike]], form: Json) -> Json:
         if len(parts) > MOST_FILES:
             raise Invalid(f"One import takes {MOST_FILES} files at most. Name their folder instead.")
         with ExitStack() as stack:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sterling.client.base import BaseClient, Json, route
+from sterling.client.base import BaseClient, route
+from sterling.core import Json
 from sterling.core.errors import Invalid
 
 

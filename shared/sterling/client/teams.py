@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sterling.client.base import Json, route
+from sterling.client.base import route
 from sterling.client.campaigns import CampaignsClient
+from sterling.core import Json
 from sterling.core.errors import NotFound
 
 

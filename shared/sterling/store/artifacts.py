@@ -15,6 +15,7 @@ import fsspec
 import orjson
 from fsspec.implementations.local import LocalFileSystem
 
+from sterling.settings import Settings
 from sterling.store.db import Outage
 
 CONTENT = "content"  # an artifact lies at <key>/content, which tells a folder artifact from a folder of artifacts
@@ -33,6 +34,10 @@ class Artifacts:
         self._fs, self._root = fsspec.core.url_to_fs(url, use_listings_cache=False)
         self._remote = not isinstance(self._fs, LocalFileSystem)
         self.folder = cache if self._remote else Path(self._root)
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Artifacts":
+        return cls(settings.artifacts_url, settings.data / "cache")
 
     def exists(self, key: str) -> bool:
         with self._reached(), suppress(FileNotFoundError):

@@ -1,13 +1,13 @@
 """Which posts belong to a campaign, and reading them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from sterling.core.campaign import Campaign
 from sterling.core.errors import NotFound
+from sterling.store import bulk
 from sterling.store.db import Row
 from sterling.store.tables.pools import KEY_BITS, mentions, pools, posts
 
@@ -83,17 +83,12 @@ def part(conn: Connection, campaign: Campaign, after: int, index: int, parts: in
 def texts_of(conn: Connection, keys: Iterable[int]) -> dict[int, str]:
     """Erased posts are left out."""
     query = sa.select(posts.c.key, posts.c.text).where(posts.c.text.is_not(None))
-    return {key: text for chunk in _chunks(keys) for key, text in conn.execute(query.where(posts.c.key.in_(chunk)))}
+    return dict(conn.execute(query.where(bulk.among(conn, posts.c.key, list(keys)))).all())
 
 
 def still_selected(conn: Connection, campaign: Campaign, keys: Iterable[int]) -> set[int]:
     query = sa.select(posts.c.key).where(*_filters(campaign))
-    return {key for chunk in _chunks(keys) for key in conn.scalars(query.where(posts.c.key.in_(chunk)))}
-
-
-def _chunks(keys: Iterable[int]) -> Iterator[list[int]]:
-    remaining = iter(keys)
-    return iter(lambda: list(islice(remaining, 5000)), [])
+    return set(conn.scalars(query.where(bulk.among(conn, posts.c.key, list(keys)))))
 
 
 def pool_named(conn: Connection, name: str) -> Row:

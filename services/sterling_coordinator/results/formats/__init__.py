@@ -1,5 +1,5 @@
 """Export formats. Each is a module with a MEDIA_TYPE and `write(table)`, which yields the file's bytes."""
 
-from sterling_coordinator.results.formats import csv, jsonl, parquet, xlsx
+from importlib import import_module
 
-FORMATS = {"jsonl": jsonl, "csv": csv, "parquet": parquet, "xlsx": xlsx}
+FORMATS = {name: import_module(f"{__name__}.{name}") for name in ("jsonl", "csv", "parquet", "xlsx")}
