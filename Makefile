@@ -43,7 +43,7 @@ bench: .venv/.dev ## Time Sterling beside its peers, and at a million posts: mak
 	$(PIP) --editable '.[bench]'
 	$(BIN)/python benchmarks/model_speed.py "$(DATA)"
 	$(BIN)/python benchmarks/small_text_peer.py "$(DATA)/goemotions" --round --epochs 1 --max-length 48
-	$(BIN)/python benchmarks/scale.py "$(DATA)" --posts 50000
+	$(BIN)/python benchmarks/scale.py "$(DATA)" --posts 50000 --plain
 	$(BIN)/python benchmarks/scale.py "$(DATA)" --posts 1000000 --texts 100000
 
 constraints: ## Record the versions in .venv as the tested ones

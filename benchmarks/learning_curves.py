@@ -13,14 +13,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-AGAINST_RANDOM = ["--vs", "--strategy random"]
+AT_RANDOM = "--strategy random --self-training off"  # to be compared with the scores before self-training
+AGAINST_RANDOM = ["--vs", AT_RANDOM]
 EXPERIMENTS = {
-    "goemotions": ("goemotions", ["--budget", "2000", "--at", "250,500,1000", *AGAINST_RANDOM]),
+    "goemotions": ("goemotions", ["--budget", "2000", "--at", "250,500,1000", "--vs", "--strategy random"]),
     "germeval": ("germeval2018", ["--budget", "1000", "--at", "250,500", *AGAINST_RANDOM]),
     "tweeteval": ("tweeteval_offensive", ["--budget", "1000", "--at", "250,500", *AGAINST_RANDOM]),
     "germeval-rare": ("germeval2018", ["--budget", "250"]),
-    "germeval-random-rare": ("germeval2018", ["--budget", "1000", "--at", "250", "--strategy", "random"]),
-    "tweeteval-all": ("tweeteval_offensive", ["--budget", "1", "--protocol", "upper-bound"]),
+    "germeval-random-rare": ("germeval2018", ["--budget", "1000", "--at", "250", *AT_RANDOM.split()]),
+    "tweeteval-all": ("tweeteval_offensive", ["--budget", "1", "--protocol", "upper-bound", "--adapt", "off"]),
 }
 
 

@@ -45,7 +45,7 @@ PAGES = """/ /import /new-campaign /pools/pool /reference /campaigns/team /campa
 COMMANDS = """--help, pool list, pool roster pool, campaign list, campaign status main, campaign rounds main,
     people list, team list team, team agreement team, labels list team, collect status, audit show main,
     report main --by politician, round out team round.xlsx --count 20, model download main model,
-    erase --pool pool --author user7, backup --data data backup.zip, doctor --data data"""
+    erase --pool pool --author user7, backup --data ../data backup.zip, doctor --data ../data"""
 
 
 def show(what, figure):
@@ -57,10 +57,10 @@ def spread(seconds):
 
 
 class Run:
-    def __init__(self, stack, data, texts):
+    def __init__(self, stack, data, texts, options):
         self.stack, self.client, self.folder, self.texts = stack, stack.client(), stack.data.parent, texts
         self.rows = [json.loads(line) for line in (data / "goemotions" / "train.jsonl").read_bytes().splitlines()]
-        self.peaks = Counter()
+        self.peaks, self.options = Counter(), options
         threading.Thread(target=self.watch_memory, daemon=True).start()
 
     def watch_memory(self):
@@ -99,7 +99,7 @@ class Run:
 
     def labelling(self):
         client, began = self.client, time.perf_counter()
-        client.create_campaign(MAIN, "pool", LABELS, 1000, audit=0.4)
+        client.create_campaign(MAIN, "pool", LABELS, 1000, audit=0.4, **self.options)
         items = until(lambda: client.assignments(MAIN, 10))
         show("from creating the campaign to its first posts", time.perf_counter() - began)
         self.answer(items)
@@ -134,7 +134,7 @@ class Run:
         return calls
 
     def scoring(self):
-        self.client.create_campaign(TEAM, "pool", LABELS, 300, audit=0)
+        self.client.create_campaign(TEAM, "pool", LABELS, 300, audit=0, **self.options)
         until(lambda: not self.running(name=TEAM))
         self.client.finish(MAIN)
         show("training the final model", timed(until, lambda: self.running("score"), 0.5)[1])
@@ -159,12 +159,14 @@ class Run:
             with http.stream("GET", f"/api/v1/campaigns/{MAIN}/export", params={"format": format}) as reply:
                 arrivals = [time.perf_counter() - began for _ in reply.raise_for_status().iter_raw()]
             show(f"export to {format}", f"{posts / arrivals[-1]:,.0f} rows/s, first byte after {arrivals[0]:.2f} s")
+        folder = self.folder / f"files-{time.time_ns()}"
+        folder.mkdir()
         env = os.environ | self.stack.env | {"STERLING_URL": self.stack.url, "STERLING_TOKEN": self.stack.token}
         for command in map(str.split, COMMANDS.split(",")):
             line, quiet = [Path(sys.executable).with_name("sterling"), *command], {"stdout": subprocess.DEVNULL}
             show(
                 " ".join(["sterling", *command]),
-                timed(subprocess.check_call, line, cwd=self.folder, env=env, **quiet)[1],
+                timed(subprocess.check_call, line, cwd=folder, env=env, **quiet)[1],
             )
 
 
@@ -174,14 +176,19 @@ def main():
     parser.add_argument("--posts", type=int, default=1_000_000)
     parser.add_argument("--texts", type=int, default=1_000_000)
     parser.add_argument("--database-url", help="Of an empty database. Default: SQLite.")
-    parser.add_argument("--keep", type=Path, help="A new folder in which the data stays.")
+    parser.add_argument(
+        "--keep", type=Path, help="A folder in which the data stays. A second run only times the calls."
+    )
+    parser.add_argument("--plain", action="store_true", help="Finish sooner, with no adaptation or self-training.")
     args = parser.parse_args()
     env = {"STERLING_LOG": "warning"} | ({"STERLING_DATABASE_URL": args.database_url} if args.database_url else {})
     with tempfile.TemporaryDirectory() as scratch, Stack(Path(args.keep or scratch, "data"), env=env) as stack:
-        run = Run(stack, args.data, min(args.texts, args.posts))
-        run.import_posts(args.posts)
-        run.labelling()
-        run.scoring()
+        options = {"adapt": "off", "self_training": "off"} if args.plain else {}
+        run = Run(stack, args.data, min(args.texts, args.posts), options)
+        if not run.client.pools():
+            run.import_posts(args.posts)
+            run.labelling()
+            run.scoring()
         run.everything_else(args.posts)
         for service, megabytes in run.peaks.items():
             show(f"peak memory of one {service} process", f"{megabytes:,.0f} MB")

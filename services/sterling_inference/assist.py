@@ -134,7 +134,7 @@ def similar(job: Job) -> dict[str, Any]:
     with job.db.read() as conn:
         cleaned, taken = texts.of_keys(conn, campaign, [payload["key"]]), queue.taken_hashes(conn, campaign)
     example = sample.features_of(job, campaign, cleaned, [payload["text_hash"]]).embeddings[0]
-    order = (sample.features.embeddings @ -example).argsort()
+    order = (sample.embeddings @ -example).argsort()
     fresh = order[~np.isin(sample.text_hashes[order], [*taken, payload["text_hash"]])]
     return {"keys": sample.keys[fresh[: payload["count"]]].tolist()}
 

@@ -60,7 +60,7 @@ def _by_model(job: Job, conn: Connection, campaign: Campaign, taken: set[int], r
     sample, labelled = working_sample(job, campaign, job.payload["sample"]), texts.from_gold(conn, campaign)
     scores = job.payload["scores"]
     evidence = picking.Evidence(
-        sample=sample.features,
+        sample=sample.features(conn, campaign),
         taken=np.isin(sample.text_hashes, list(taken)),
         labelled=sample.features_of(job, campaign, labelled.texts, labelled.text_hashes),
         truth=labelled.truth,

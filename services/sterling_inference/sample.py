@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sqlalchemy import Connection
 
 from sterling.core import quick
 from sterling.core.campaign import Campaign
@@ -62,8 +63,17 @@ class Sample:
     chunks: list[str]
     keys: Ints
     text_hashes: Ints
-    features: quick.Features
+    embeddings: Floats
     outside: dict[str, Floats]  # embeddings of other texts: label names, and gold posts that were not picked
+    counted: quick.Features | None  # of the first so many texts. Only picking needs their words, which take a while
+
+    def features(self, conn: Connection, campaign: Campaign) -> quick.Features:
+        words = [self.counted.words] if self.counted else []
+        if new := self.keys[words[0].shape[0] if words else 0 :].tolist():
+            words.append(quick.word_counts(texts.of_keys(conn, campaign, new)))
+            self.counted = quick.Features(self.embeddings, sparse.vstack(words, format="csr"))
+        assert self.counted is not None
+        return self.counted
 
     def features_of(self, job: Job, campaign: Campaign, cleaned: list[str], hashes: list[int]) -> quick.Features:
         row_of = dict(zip(self.text_hashes.tolist(), range(len(self.keys)), strict=True)) if hashes else {}
@@ -72,9 +82,9 @@ class Sample:
             assert campaign.progress.encoder is not None
             encoder = load(job.db, job.artifacts, campaign.progress.encoder["onnx"], campaign.id)
             self.outside.update(zip(new, encoder.run(new), strict=True))
-        embeddings = np.empty((len(cleaned), self.features.embeddings.shape[1]), np.float32)
+        embeddings = np.empty((len(cleaned), self.embeddings.shape[1]), np.float32)
         for i, (text, row) in enumerate(zip(cleaned, rows, strict=True)):
-            embeddings[i] = self.outside[text] if row is None else self.features.embeddings[row]
+            embeddings[i] = self.outside[text] if row is None else self.embeddings[row]
         return quick.Features(embeddings, quick.word_counts(cleaned))
 
 
@@ -86,15 +96,11 @@ def working_sample(job: Job, campaign: Campaign, chunks: list[str]) -> Sample:
     held = _recent.pop(campaign.id, None)
     if held is None or held.chunks != chunks:
         kept = held if held and held.chunks == chunks[: len(held.chunks)] else None
-        embeddings, words = ([kept.features.embeddings], [kept.features.words]) if kept else ([], [])
-        for chunk in chunks[len(kept.chunks) if kept else 0 :]:
-            arrays = models.load_arrays(job.artifacts, chunk)
-            with job.db.read() as conn:
-                words.append(quick.word_counts(texts.of_keys(conn, campaign, arrays["keys"].tolist())))
-            embeddings.append(arrays["embeddings"].astype(np.float32))
-        features = quick.Features(np.vstack(embeddings), sparse.vstack(words, format="csr"))
+        new = (models.load_arrays(job.artifacts, chunk) for chunk in chunks[len(kept.chunks) if kept else 0 :])
+        parts = [*([kept.embeddings] if kept else []), *(arrays["embeddings"] for arrays in new)]
         keys, hashes = column(job, chunks, "keys"), column(job, chunks, "text_hashes")
-        held = Sample(chunks, keys, hashes, features, kept.outside if kept else {})
+        earlier = (kept.outside, kept.counted) if kept else ({}, None)
+        held = Sample(chunks, keys, hashes, np.vstack(parts, dtype=np.float32), *earlier)
     _recent[campaign.id] = held
     if len(_recent) > CAMPAIGNS_IN_MEMORY:
         del _recent[next(iter(_recent))]

@@ -1,6 +1,7 @@
 """Where, and in which precision, torch computes."""
 
 import ctypes
+import os
 import platform
 
 import torch
@@ -25,6 +26,9 @@ def prepare(seed: int = 0) -> None:
     """Use the cores that this container may use, and make the run repeatable."""
     torch.set_num_threads(cpu_count())
     torch.manual_seed(seed)
+    # oneDNN keeps buffers for every shape of batch that it has seen, which adds up to gigabytes.
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "256")
     if platform.libc_ver()[0] == "glibc":
         # Keep freed memory. Handing it back and faulting it in again at every step costs a tenth of the time.
         mmap_threshold, trim_threshold, libc = -3, -1, ctypes.CDLL(None)

@@ -19,7 +19,7 @@ from sterling_coordinator.context import Context
 from sterling_coordinator.jobs import wait_for
 from sterling_coordinator.labelling.showing import shown
 
-SEARCH_WINDOW, SEARCH_SECONDS, SEARCH_TERMS = 50_000, 1.0, 10
+SEARCH_WINDOW, SEARCH_SECONDS, SEARCH_TERMS = 50_000, 0.7, 10
 SLOW = ("doubt", "curve")  # they fit many models, and picks must not wait for that
 SUGGESTION_SECONDS = 3  # after that, the posts go out without
 

@@ -21,7 +21,7 @@ def plan(conn: Connection, campaign: Campaign) -> dict[str, Any] | None:
     if not (column := campaign.options.compare):
         return None
     keys = columns.selected_keys(conn, campaign)
-    grouping = Posts(conn, campaign, keys).grouping([column], lambda: np.ones(len(keys), bool))
+    grouping = Posts(conn, campaign, keys, {}).grouping([column], lambda: np.ones(len(keys), bool))
     posts = np.bincount(grouping.groups().group, minlength=len(grouping.names)).tolist()
     sizes = {name: size for name, size in zip(grouping.names, posts, strict=True) if name != BLANK}
     if len(sizes) < 2:

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from sqlalchemy import Connection
@@ -16,13 +16,30 @@ from sterling.core.intervals import Array, Groups
 from sterling.core.metrics import indicators
 from sterling.core.sampling import OUTSIDE
 from sterling.store import audits, campaigns, columns, gold, models
+from sterling.store.artifacts import Artifacts
 from sterling.store.audits import ScoredPosts, find
 from sterling.store.db import Row
 from sterling_coordinator.context import Context
-from sterling_coordinator.results.groups import Grouping, Posts
+from sterling_coordinator.results.groups import Grouping, Mentions, Posts
 
 # A report on a million posts works through 100 MB of arrays, and several at once would be no quicker.
 ONE_AT_A_TIME = threading.RLock()
+
+
+@lru_cache(maxsize=1)
+def _latest(
+    artifacts: Artifacts,
+    shards: tuple[Row, ...],
+    campaign_id: int,
+    roster_id: int | None,
+    labels: int,
+    multi_label: bool,
+) -> tuple[ScoredPosts, dict[bool, Mentions]]:
+    """The scores, and a place for their posts' mentions, kept for the next report: reading them is most of its time.
+
+    An erased post's mentions stay here, and count for nothing, since the post is no longer `present`.
+    """
+    return ScoredPosts(artifacts, shards, labels, multi_label), {}
 
 
 class Frozen:
@@ -32,8 +49,9 @@ class Frozen:
         self.ctx, self.conn, self.campaign = ctx, conn, campaign
         self.multi_label = campaign.options.multi_label
         shards = models.shards_of(conn, campaign.model_id) if campaign.model_id else []
-        self.scores = ScoredPosts(ctx.artifacts, shards, len(campaign.labels), self.multi_label)
-        self.posts = Posts(conn, campaign, self.scores.keys)
+        about = campaign.id, campaign.roster_id, len(campaign.labels), self.multi_label
+        self.scores, mentions = _latest(ctx.artifacts, tuple(shards), *about)
+        self.posts = Posts(conn, campaign, self.scores.keys, mentions)
         self.draws = audits.draws_of(conn, campaign.model_id) if campaign.model_id else []
         labelled = sorted(gold.every(conn, campaign), key=lambda row: row.text_hash)
         self.gold_hashes = np.array([row.text_hash for row in labelled], np.int64)
@@ -58,7 +76,7 @@ class Frozen:
         if not options.parties and (self.campaign.roster_id is None or options.all_posts):
             return ~self._erased
         mentioning = np.zeros(len(self.scores), bool)
-        mentioning[self.posts.mentions.row] = True
+        mentioning[self.posts.mentions().row] = True
         return ~self._erased & mentioning
 
     def grouping(self, by: Sequence[str]) -> Grouping:

@@ -54,10 +54,10 @@ class Grouping:
 
 
 class Posts:
-    """The columns of the posts with these sorted keys."""
+    """The columns of the posts with these sorted keys. `read` keeps their mentions, by whether they have parties."""
 
-    def __init__(self, conn: Connection, campaign: Campaign, keys: Array) -> None:
-        self.conn, self.campaign, self.keys = conn, campaign, keys
+    def __init__(self, conn: Connection, campaign: Campaign, keys: Array, read: dict[bool, Mentions]) -> None:
+        self.conn, self.campaign, self.keys, self._read = conn, campaign, keys, read
 
     @cached_property
     def roster(self) -> Sequence[Row]:
@@ -67,9 +67,11 @@ class Posts:
     def roster_columns(self) -> list[str]:
         return list(dict.fromkeys(name for politician in self.roster for name in politician.extra or ()))
 
-    @cached_property
-    def mentions(self) -> Mentions:
-        return read_mentions(self.conn, self.campaign, self.roster, self.keys, by_party=False)
+    def mentions(self, *, by_party: bool = False) -> Mentions:
+        if not (found := self._read.get(True) or self._read.get(by_party)):
+            found = read_mentions(self.conn, self.campaign, self.roster, self.keys, by_party)
+            self._read.update({False: found, by_party: found})
+        return found
 
     @cached_property
     def _columns(self) -> dict[str, tuple[str, str]]:
@@ -97,10 +99,8 @@ class Posts:
         `include` is called late, since it may need the mentions, which are best read once, with their parties.
         """
         wanted, mentions, cut_off = [self.resolve(name) for name in by], None, False
-        if ("roster", "party") in wanted:
-            mentions = self.mentions = read_mentions(self.conn, self.campaign, self.roster, self.keys, by_party=True)
-        elif any(source in ("roster", "extra") for source, _ in wanted):
-            mentions = self.mentions
+        if any(source in ("roster", "extra") for source, _ in wanted):
+            mentions = self.mentions(by_party=("roster", "party") in wanted)
         row = mentions.row if mentions else np.arange(len(self.keys), dtype=np.int32)
         code, kept, spellings = np.zeros(len(row), np.int32), include()[row], []
         for source, column in wanted:

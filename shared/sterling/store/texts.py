@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import islice
 
 from sqlalchemy import Connection
@@ -35,8 +36,8 @@ def hidden_names(conn: Connection, campaign: Campaign) -> Names:
 
 
 def cleaned(conn: Connection, campaign: Campaign, texts: Iterable[str]) -> list[str]:
-    names = hidden_names(conn, campaign)
-    return [clean(text, campaign.options.cleaning, names) for text in texts]
+    once = cache(partial(clean, preset=campaign.options.cleaning, names=hidden_names(conn, campaign)))
+    return list(map(once, texts))
 
 
 def _labelled(conn: Connection, campaign: Campaign, rows: list[tuple[int, str, list[int]]]) -> Labelled:
