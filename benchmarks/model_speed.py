@@ -1,7 +1,7 @@
 """Scoring, embedding, fine-tuning and adaptation, each beside its best stock set-up in the same run.
 
     pip install '.[bench]'
-    python benchmarks/model_speed.py DATA [--only scoring,finetuning,adaptation] [--sets goemotions,germeval2018]
+    python benchmarks/model_speed.py DATA [--only scoring,long,finetuning,adaptation] [--sets goemotions,germeval2018]
 
 Sterling and its peers get the same encoder and posts, on the device that STERLING_DEVICE chooses. The peers get half
 precision, batches of posts of like length, and the batch size that suits them best. Loading a model is not timed for
@@ -240,7 +240,7 @@ def adaptation(task, ceiling, steps=200 if GPU else 24):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--only", default="scoring,finetuning,adaptation")
+    parser.add_argument("--only", default="scoring,long,finetuning,adaptation")
     parser.add_argument("--sets", default="goemotions,germeval2018")
     parser.add_argument("--model", help="Default: Sterling's for each set.")
     args = parser.parse_args()
@@ -265,6 +265,7 @@ def main():
             record = finetune(encoder, examples, task.folder / "model", recipe=Recipe(), **about)
             if "scoring" in args.only:
                 scoring(task, ceiling, long=False)
+            if "long" in args.only:
                 scoring(task, ceiling, long=True)
             if "finetuning" in args.only:
                 finetuning(task, record, ceiling)

@@ -20,7 +20,7 @@ from sterling_cli.embedded import Stack
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path)
-parser.add_argument("--posts", type=int, default=32_768)
+parser.add_argument("--posts", type=int, default=65_536)
 arguments = parser.parse_args()
 texts = [json.loads(line)["text"] for line in (arguments.data / "goemotions" / "train.jsonl").open()]
 truth = {post["id"]: post["labels"] for post in map(json.loads, example.POSTS.open())}
@@ -30,7 +30,10 @@ cores = sorted(os.sched_getaffinity(0))
 def seconds_to_score(stack, workers):
     """New posts join a finished campaign. The clock runs from the first shard's start to the last one's end."""
     client, db = stack.client(), Database(stack.env["STERLING_DATABASE_URL"])
-    posts = [{"id": f"{workers}-{n}", "text": f"{text} {workers}"} for n, text in enumerate(texts[: arguments.posts])]
+    posts = [
+        {"id": f"{workers}-{n}", "text": f"{texts[n % len(texts)]} {workers} {n // len(texts)}"}
+        for n in range(arguments.posts)
+    ]
     (file := stack.data / "posts.jsonl").write_text("".join(json.dumps(post) + "\n" for post in posts))
     with ExitStack() as running:
         for core in cores[:workers]:
@@ -43,7 +46,7 @@ def seconds_to_score(stack, workers):
         client.import_files(file, "pool")
         shards, mine = {}, []
         while not shards or any(job.state in jobs.ACTIVE for job in mine):
-            time.sleep(0.2)
+            time.sleep(0.5)
             with db.read() as conn:
                 mine = [job for job in jobs.of_campaign(conn, 1) if job.kind == "score"]
             shards |= {job.id: job.started_at for job in mine if job.started_at}

@@ -67,12 +67,13 @@ class Model:
     def _try(self, form: str, session: onnxruntime.InferenceSession, posts: list[list[int]]) -> None:
         full, fast, close = self._score(self._full, posts), self._score(session, posts), 0.0
         if self.labels:
-            gaps = self._gaps(fast)
-            close = float(np.abs(gaps - self._gaps(full)).max())
-            combined = np.where(gaps[:, None] < close, full, fast)
+            gaps, true_gaps = self._gaps(fast), self._gaps(full)
             if self._always_labelled:
                 lift_top(full)
-                lift_top(combined)
+                lift_top(fast)
+            crossed = (decide(full, self.multi_label) != decide(fast, self.multi_label)).any(axis=1)
+            close = float(np.abs(gaps - np.where(crossed, -true_gaps, true_gaps)).max())
+            combined = np.where(gaps[:, None] < close, full, fast)
             good = (gaps < close).mean() <= _MOST_RESCORED and agreement(full, combined, self.multi_label) >= AGREEMENT
         else:
             good = np.quantile((full * fast).sum(axis=1), 1 - AGREEMENT) >= AGREEMENT

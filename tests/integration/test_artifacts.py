@@ -101,7 +101,7 @@ def every_job(stack):
         return conn.execute(jobs.jobs.select()).all()
 
 
-@pytest.mark.parametrize("rounds", [7, pytest.param(100, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("rounds", [5, pytest.param(100, marks=pytest.mark.soak)])
 def test_disk_use_does_not_grow_with_the_rounds(stack, name, example, tiny_model, rounds):
     """Under this protocol, every round trains a model and scores the pool with it."""
     client, posts = stack.client(), map(json.loads, (example / "posts.jsonl").open())

@@ -99,5 +99,5 @@ class Politician:
 
     @classmethod
     def from_row(cls, row: Any) -> "Politician":
-        dated = {key: [Dated(**each) for each in row.profile[key]] for key in ("handles", "account_ids", "parties")}
+        dated = {k: [Dated(**each) for each in row.profile.get(k, ())] for k in ("handles", "account_ids", "parties")}
         return cls(row.name, extra=row.extra, id=row.id, **row.profile | dated)
