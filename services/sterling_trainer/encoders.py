@@ -88,6 +88,6 @@ def default_encoder(texts: list[str]) -> str:
 
 
 def adapts_by_default(options: Options, texts: int) -> bool:
-    """Only where adaptation has measured better: see docs/learning.md."""
+    """Only where adaptation has measured better, given enough labels: see docs/learning.md."""
     measured = device() == "cpu" and not (options.model or options.sources or options.multi_label)
     return measured and texts >= ADAPTED_FROM

@@ -53,6 +53,7 @@ class Lesson:
     def __init__(self, job: Job, campaign: Campaign, recipe: Recipe, scratch: Path) -> None:
         self.job, self.campaign, self.options, self.recipe = job, campaign, campaign.options, recipe
         self.scratch, self.rng = scratch, np.random.default_rng(recipe.seed)
+        self.adapted = campaign.progress.adapted if campaign.adapts(job.payload["labels"]) else None
         self.stages: list[dict[str, Any]] = []
         self.planned = 1 + bool(self.options.sources)  # stages, for the progress bar
         with job.db.read() as conn:
@@ -70,9 +71,7 @@ class Lesson:
     def encoder(self) -> Path:
         progress = self.campaign.progress
         assert progress.encoder is not None
-        return (
-            self.job.artifacts.path(progress.adapted) if progress.adapted else encoder_folder(progress.encoder["name"])
-        )
+        return self.job.artifacts.path(self.adapted) if self.adapted else encoder_folder(progress.encoder["name"])
 
     def unlabelled(self, count: int) -> list[str]:
         with self.job.db.read() as conn:

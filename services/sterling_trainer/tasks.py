@@ -80,7 +80,7 @@ def train(job: Job) -> dict[str, Any]:
     assert campaign.progress.encoder is not None
     record = {
         "encoder": campaign.progress.encoder["name"],
-        "adapted": bool(campaign.progress.adapted),
+        "adapted": bool(lesson.adapted),
         "device": device(),
         "recipe": recipe,
         "versions": {name: version(name) for name in ("torch", "transformers", "onnx")},

@@ -258,3 +258,14 @@ def test_a_campaign_waits_for_a_collector_when_its_pool_runs_out(app):
     desk.admin("POST", f"/collectors/{number}/stop")
     desk.work()
     assert desk.status()["state"] == "training"
+
+
+@on_sqlite
+def test_by_default_only_a_model_of_a_thousand_labels_is_adapted(app):
+    desk = Desk(app)
+    with desk.ctx.db.read() as conn:
+        campaign = campaigns.get(conn, desk.name)
+    campaign.progress.encoder, campaign.progress.preloaded = {"adapt": True}, 100
+    assert [campaign.adapts(labels) for labels in (899, 900)] == [False, True]
+    campaign.progress.encoder["adapt"] = False
+    assert not campaign.adapts(900)

@@ -29,10 +29,10 @@ def why_no_model(conn: Connection, campaign: Campaign, labels: int | None = None
 
 def encoder_ready(step: Step) -> bool:
     """Start what training depends on, and say whether it is there."""
-    progress, adapt = step.campaign.progress, step.campaign.options.adapt
+    campaign, progress = step.campaign, step.campaign.progress
     if not progress.encoder:
         missing = "encoder"
-    elif not progress.adapted and (adapt == "on" or (adapt == "auto" and progress.encoder["adapt"])):
+    elif not progress.adapted and campaign.adapts(max(campaign.training_budget, step.labels)):
         missing = "adapt"
     else:
         return True

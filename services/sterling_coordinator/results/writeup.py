@@ -44,7 +44,7 @@ def methods(frozen: Frozen) -> str:
     given = int((frozen.purposes == "given").sum())
     data = [f"{model.labels:,} texts labelled during the campaign"] + [f"{given:,} labelled beforehand"] * bool(given)
     data += [f"{len(options.sources)} labelled source file(s) from elsewhere"] * bool(options.sources)
-    adapted = " adapted to the pool by masked language modelling" if campaign.progress.adapted else ""
+    adapted = " adapted to the pool by masked language modelling" if model.training.get("adapted") else ""
     silver = any(stage["stage"].startswith(("silver", "iteration")) for stage in model.training.get("stages", ()))
     sentences = [
         f"The {counts['posts']:,} posts selected from the pool “{campaign.pool}” were classified as "

@@ -7,6 +7,7 @@ from typing import Any
 from sterling.core.errors import Invalid
 from sterling.core.options import Options
 
+ADAPTED_LABELS = 1000  # with fewer, an adapted encoder measured no better, and at 250 worse
 TRAINING_PURPOSES = ("train", "pilot", "given")  # gold that a model may learn from; the rest is there to judge it
 
 
@@ -94,6 +95,11 @@ class Campaign:
     @property
     def label_names(self) -> list[str]:
         return [label.name for label in self.labels]
+
+    def adapts(self, labels: int) -> bool:
+        """Whether a model of so many answers starts from the adapted encoder."""
+        suits = self.options.adapt == "auto" and bool(self.progress.encoder and self.progress.encoder["adapt"])
+        return self.options.adapt == "on" or (suits and labels + self.progress.preloaded >= ADAPTED_LABELS)
 
     def resolve(self, ids: Iterable[int]) -> list[int]:
         """The present ids for those in an answer, which may be of labels that have been merged since."""
