@@ -16,10 +16,12 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
 import numpy as np
+import psutil
 from harness import peak_megabytes, timed, until
 
 from sterling import Client
@@ -64,9 +66,10 @@ class Run:
         threading.Thread(target=self.watch_memory, daemon=True).start()
 
     def watch_memory(self):
-        while self.stack.children:
-            self.peaks |= {service: peak_megabytes(self.stack, service) for service in SERVICES}
-            time.sleep(2)
+        with suppress(psutil.NoSuchProcess, KeyError):  # the services have been stopped
+            while True:
+                self.peaks |= {service: peak_megabytes(self.stack, service) for service in SERVICES}
+                time.sleep(2)
 
     def import_posts(self, count):
         people = [f"Member Surname{i},member{i},Party {i % 12},{'FM'[i % 2]}" for i in range(POLITICIANS)]

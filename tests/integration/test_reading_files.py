@@ -239,6 +239,14 @@ def test_refusals_name_the_cause(read, message):
         read(REFUSED[message])
 
 
+def test_a_zip_that_will_expand_too_far_is_refused_before_its_first_row(tmp_path):
+    with zipfile.ZipFile(file := tmp_path / "posts.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.jsonl", LINES)
+        archive.writestr("b.jsonl", b"\n" * (30 << 20))
+    with pytest.raises(Invalid, match="expands to more than 500 times"):
+        next(iter(Reader(file, Reading())))
+
+
 def test_an_archive_cannot_expand_without_limit(read):
     with pytest.raises(Invalid, match="expands to more than 500 times"):
         read(zstd.compress(b'{"text": "a"}\n' + b" " * (30 << 20)))

@@ -76,10 +76,11 @@ class Sources:
                 raise damaged(name, error) from None
             self._finished += path.stat().st_size
 
-    def spend(self, size: int) -> None:
+    def spend(self, size: int, *, to_come: int = 0) -> None:
         self._expanded += size
         self._packed = max(self._packed, self.position)
-        if self._expanded > min(max(limits.EXPANDED_FLOOR, limits.EXPANSION * self._packed), limits.EXPANDED_CEILING):
+        room = min(max(limits.EXPANDED_FLOOR, limits.EXPANSION * self._packed), limits.EXPANDED_CEILING)
+        if self._expanded + to_come > room:
             raise Invalid(
                 f"{self.name} expands to more than {limits.EXPANSION} times its size, or past "
                 f"{limits.EXPANDED_CEILING // limits.MB:,} MB. Unpack it first."
@@ -104,6 +105,7 @@ class Sources:
                 yield Source(name, file, head, in_collection, is_workbook=True)
                 return
             members = _worth_reading([member for member in archive.namelist() if not member.endswith("/")])
+            self.spend(0, to_come=sum(archive.getinfo(member).file_size for member in members))
             for member in members:
                 with _open_member(archive, member, name) as inner:
                     several = in_collection or len(members) > 1
