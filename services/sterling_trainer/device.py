@@ -1,6 +1,7 @@
 """Where, and in which precision, torch computes."""
 
 import ctypes
+import gc
 import os
 import platform
 
@@ -34,6 +35,13 @@ def prepare(seed: int = 0) -> None:
         mmap_threshold, trim_threshold, libc = -3, -1, ctypes.CDLL(None)
         libc.mallopt(mmap_threshold, 32 << 20)
         libc.mallopt(trim_threshold, 512 << 20)
+
+
+def release_memory() -> None:
+    """Hand back what `prepare` has the process keep, before work that needs memory of another kind."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def mixed_precision() -> torch.autocast:

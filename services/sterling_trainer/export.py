@@ -15,7 +15,7 @@ from sterling.core.recipe import Recipe
 from sterling.settings import cpu_count
 from sterling_trainer import graphs, networks
 from sterling_trainer.batches import Batch, Corpus, load_tokenizer
-from sterling_trainer.device import prepare
+from sterling_trainer.device import prepare, release_memory
 from sterling_trainer.encoders import read_config
 
 TOLERANCE = 5e-3  # room for rounding a hub model's weights to float16; a fine-tuned model is within 1e-5
@@ -42,6 +42,7 @@ def export(folder: Path, texts: list[str], out: Path) -> dict[str, Any]:
     """Write all that inference needs to `out`, after checking on some of `texts` that ONNX computes what torch does."""
     began = time.monotonic()
     prepare()
+    release_memory()
     config = read_config(folder)
     task = config.get("sterling")
     tokenizer = load_tokenizer(folder, task["max_length"] if task else Recipe.max_length)

@@ -17,7 +17,7 @@ from sterling.core.metrics import decide, macro_f1
 from sterling.core.recipe import Recipe
 from sterling_trainer import networks
 from sterling_trainer.batches import Corpus, Ints, load_tokenizer
-from sterling_trainer.device import device, mixed_precision, prepare
+from sterling_trainer.device import device, mixed_precision, prepare, release_memory
 from sterling_trainer.loop import Best, Progress, shuffled, train
 from sterling_trainer.networks import Bert, Network
 from sterling_trainer.running import probabilities
@@ -54,6 +54,7 @@ def finetune(
     if not count:
         raise Invalid("There are no labelled posts to train on.")
     prepare(recipe.seed)
+    release_memory()
     dev_texts, pool = dev.texts if dev else [], pool if pool and recipe.balance and not multi_label else []
     named = [text.lower() for text in label_texts or labels]  # a cased encoder makes nothing of "OFFENSE"
     corpus = Corpus(load_tokenizer(start, recipe.max_length), [*examples.texts, *dev_texts, *named, *pool])

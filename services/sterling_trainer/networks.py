@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from sterling.core.errors import Invalid
 from sterling_trainer.batches import Batch, Corpus
-from sterling_trainer.device import device, mixed_precision
+from sterling_trainer.device import device, mixed_precision, release_memory
 from sterling_trainer.encoders import TOKENIZER_FILES, read_config
 
 WORDS = "embeddings.word_embeddings.weight"
@@ -216,6 +216,9 @@ class Bert(Network):
 
     def save(self, out: Path, task: dict[str, Any] | None) -> None:
         """In float16, which halves the files and is finer than the bfloat16 that training computes in."""
+        self.cache = None
+        self.zero_grad()
+        release_memory()
         weights = {name: value for name, value in self.stored.items() if name.endswith("_embeddings.weight")}
         for own, names in self._names().items():
             weights |= zip(names, self.get_parameter(own).detach().cpu().chunk(len(names)), strict=True)
