@@ -14,6 +14,7 @@ from sterling_trainer.running import embed, predict
 
 ANCHORED_POSTS = 4000
 MIN_ANCHORED_POSTS = 1000  # with fewer, a pool's own words cannot be told from chance
+RAREST_SHARE = 0.15  # by default; with a rarer class the student measured worse than its teacher
 FEWEST_FOR_QUICK = 100  # gold labels
 
 
@@ -63,8 +64,10 @@ def _anchored(lesson: Lesson) -> Path:
     teacher = lesson.supervised()
     if len(pool) < MIN_ANCHORED_POSTS:
         return teacher
-    lesson.record_scores(teacher)
     probs, truth = predict(teacher, pool, exact=False), lesson.gold.targets > 0.5
+    if lesson.options.self_training == "auto" and decide(probs, False).mean(axis=0).min() < RAREST_SHARE:
+        return teacher
+    lesson.record_scores(teacher)
     second = _quick_opinion(lesson, pool) if len(truth) >= FEWEST_FOR_QUICK else None
     targets = transfer.anchored(probs, pool + lesson.gold.texts, truth, second, lesson.options.multi_label)
     examples = join(Examples(pool, targets), lesson.gold)

@@ -56,6 +56,17 @@ def test_by_default_the_final_model_learns_from_gold_and_then_silver(stack, file
     assert "anchored self-training" in (files / "report.html").read_text()
 
 
+def test_by_default_a_rare_class_is_not_left_to_silver_labels(stack, files, name, tiny_model):
+    posts = map(json.loads, (files / "gold.jsonl").read_text().splitlines())
+    calm = [{"text": f"{post['text']} {n}"} for post in posts if post["labels"] == ["other"] for n in range(20)]
+    (files / "calm.jsonl").write_text("\n".join(map(json.dumps, calm)))
+    assert len(calm) > 1000
+    (client := stack.client()).import_files(files / "calm.jsonl", name)
+    client.create_campaign(name, name, ["offensive", "other"], 0, model=str(tiny_model), gold=files / "gold.jsonl")
+    client.wait_for_model(name)
+    assert [stage["stage"] for stage in client.models(name)[-1]["training"]["stages"]] == ["gold"]
+
+
 @pytest.mark.parametrize(
     ("method", "sizes"),
     [

@@ -3,6 +3,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
+from sterling.core.metrics import lift_top
 from sterling.core.transfer import anchored, balanced_rows
 
 
@@ -24,6 +25,13 @@ def test_anchored_labels_rank_better_than_the_teacher_and_keep_its_share(multi_l
     targets = anchored(np.c_[teacher, 1 - teacher], texts, np.zeros((0, 2), bool), None, multi_label)
     assert (targets[:, 0] > 0.5).sum() == (teacher > 0.5).sum()
     assert roc_auc_score(rude, targets[:, 0]) > roc_auc_score(rude, teacher) + 0.05
+
+
+def test_under_multi_label_no_post_loses_its_only_label():
+    rng = np.random.default_rng(0)
+    lift_top(teacher := rng.random((300, 5)) / 2)
+    texts = [f"word{n}" for n in rng.integers(30, size=300)]
+    assert (anchored(teacher, texts, np.zeros((0, 5), bool), None, True) >= 0.5).any(axis=1).all()
 
 
 def test_gold_labels_and_the_quick_learner_each_mend_what_the_teacher_misses():

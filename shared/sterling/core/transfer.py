@@ -6,7 +6,7 @@ from scipy.special import expit, log_expit, logit, softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 
-from sterling.core.metrics import Bools, Floats, Ints
+from sterling.core.metrics import Bools, Floats, Ints, lift_top
 
 RIDGE = 3.0
 GOLD_WEIGHT, GOLD_REACH = 3.0, 1.5  # beside a silver post: a gold one's weight, and the size of its score
@@ -42,6 +42,8 @@ def anchored(probs: Floats, texts: list[str], truth: Bools, quick: Floats | None
         blend += QUICK_WEIGHT * len(truth) / (len(truth) + QUICK_LABELS) * _standard(_logit(quick))
     moved = np.take_along_axis(np.sort(scores, axis=0), blend.argsort(axis=0).argsort(axis=0), axis=0)
     targets: Floats = expit(moved) if multi_label else softmax(SHARPNESS * log_expit(moved), axis=1)
+    if multi_label and (probs.max(axis=1) >= 0.5).all():  # the teacher labels every post, and so must the student
+        lift_top(targets)
     return targets
 
 
