@@ -230,6 +230,16 @@ class Faults:
         time.sleep(self.rng.uniform(0, 3))
         self.postgres.start()
 
+    def boot_in_an_outage(self, trial, moment):
+        """The coordinator's process dies, and the one that replaces it finds no database."""
+        master = psutil.Process(self.stack.children["coordinator"].pid)
+        processes = until(master.children)
+        self.postgres.crash()
+        for process in processes:
+            process.kill()
+        time.sleep(3)
+        self.postgres.start()
+
     def restart_redis(self, trial, moment):
         self.redis.crash()
         time.sleep(self.rng.uniform(0, 3))

@@ -111,6 +111,6 @@ def serve_http(make_app: Callable[[], Any], bind: str, *, threads: int) -> None:
                 self.cfg.set(name, value)
 
         def load(self) -> Any:
-            return make_app()
+            return until_reached(make_app)  # a worker that fails to boot takes the whole server down
 
     Server().run()

@@ -48,7 +48,7 @@ def test_a_campaign_survives_every_kind_of_fault(faults, run):
     plan = {
         "import": [faults.kill_busy_worker],
         "adapt": [faults.kill_after_checkpoint],
-        "labelling": [faults.kill_coordinator, faults.deliver_twice, faults.restart_redis, faults.restart_postgres],
+        "labelling": [faults.kill_coordinator, faults.deliver_twice, faults.restart_redis, faults.boot_in_an_outage],
         "train": [faults.freeze_worker, faults.flush_redis, faults.kill_while_writing_onnx]
         + ([faults.fill_disk] if faults.disk else []),
         "score": [faults.kill_busy_worker],
