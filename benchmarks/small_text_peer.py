@@ -52,10 +52,10 @@ def time_round(learner, encoder: Path, texts: list[str], answers: list[str], nam
     )
     evidence = picking.Evidence(sample, np.arange(len(texts)) < 1000, labelled, truth, named, None, False)
     ours = timed(picking.pick, evidence, "balanced", 50, np.random.default_rng(0))[1]
-    learner.initialize(np.arange(1000))
+    learner.initialize(np.arange(200))  # how well it is trained does not change its time
     few = timed(learner.query, 50)[1]
-    learner.query_strategy = st.PredictionEntropy()
-    whole = timed(learner.query, 50)[1]
+    known = np.arange(200, len(texts)), learner.indices_labeled, learner.y
+    whole = timed(st.PredictionEntropy().query, learner.classifier, learner.dataset, *known, n=50)[1]
     print(f"One round on {len(texts):,} posts: Sterling {ours:.2f} s, after embedding them once in {once:.0f} s")
     print(f"small-text {whole:.0f} s ({whole / ours:.0f}x); on 4,096 only {few:.0f} s ({few / ours:.0f}x)")
 
