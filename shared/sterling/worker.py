@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 LANES = ("interactive", "batch")
 POLL_SECONDS = 0.1
+POLL_SECONDS_WITH_BROKER = 10.0  # Celery can stop consuming for good after Redis has restarted
 
 
 class ClaimLost(Exception):
@@ -148,13 +149,20 @@ class Lane:
     def __init__(self, settings: Settings, queue: str, handlers: Mapping[str, Handler] | str) -> None:
         self.settings, self.queue, self.handlers = settings, queue, handlers
         self.db, self.artifacts = _open(settings)
+        self._busy = threading.Lock()
 
     def drain(self) -> None:
-        while row := processes.until_reached(self._claim):
-            if isinstance(self.handlers, str):
-                self._run_in_fresh_process(self.handlers, row)
-            else:
-                execute(self.handlers[row.kind], Job(row, self.db, self.artifacts))
+        with self._busy:
+            while row := processes.until_reached(self._claim):
+                if isinstance(self.handlers, str):
+                    self._run_in_fresh_process(self.handlers, row)
+                else:
+                    execute(self.handlers[row.kind], Job(row, self.db, self.artifacts))
+
+    def poll(self, seconds: float) -> None:
+        while True:
+            self.drain()
+            time.sleep(seconds)
 
     def _claim(self) -> Row | None:
         with self.db.read() as conn:  # looking first keeps an idle worker off SQLite's write lock
@@ -202,13 +210,12 @@ def _run_lane(settings: Settings, queue: str, handlers: Mapping[str, Handler] | 
             lane.drain()
 
         app.task(name=TASK)(look)
+        threading.Thread(target=lane.poll, args=(POLL_SECONDS_WITH_BROKER,), daemon=True).start()
         app.Worker(
             queues=[queue], pool="solo", quiet=True, without_mingle=True, without_gossip=True, without_heartbeat=True
         ).start()
     else:
-        while True:
-            lane.drain()
-            time.sleep(POLL_SECONDS)
+        lane.poll(POLL_SECONDS)
 
 
 def run_worker(service: str, handlers: Mapping[str, Handler] | str, *extras: Callable[[Settings], None]) -> None:
