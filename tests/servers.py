@@ -149,6 +149,10 @@ class Redis(Server):
     def ping(self):
         return redis.Redis.from_url(self.url).ping()
 
+    def has_queue(self, name):
+        """Whether a Celery worker or sender has declared it."""
+        return redis.Redis.from_url(self.url).exists(f"_kombu.binding.{name}")
+
     def flush(self):
         redis.Redis.from_url(self.url).flushall()
 

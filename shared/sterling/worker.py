@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 LANES = ("interactive", "batch")
 POLL_SECONDS = 0.1
-POLL_SECONDS_WITH_BROKER = 10.0  # Celery can stop consuming for good after Redis has restarted
+POLL_SECONDS_WITH_BROKER = 10.0  # so that work goes on while Redis is away
 
 
 class ClaimLost(Exception):

@@ -7,6 +7,7 @@ from zipfile import ZipFile
 
 import pytest
 from click.testing import CliRunner
+from servers import until
 
 from sterling.core.errors import Conflict, Invalid
 from sterling.store import backup, jobs
@@ -59,6 +60,7 @@ def test_a_project_moves_to_postgres_and_back_and_goes_on(new_stack, postgres, e
         assert some.wait(300)
         live = json.loads(sterling("backup", "--data", stack.data, tmp_path / "live.zip", "--json"))
         labelling.join()
+        until(lambda: files(stack.data / "artifacts"))  # the first answers need no encoder, and can outrun its export
     assert 25 <= live["annotations"] <= 50
     assert (tmp_path / "live.zip").stat().st_mode & 0o077 == 0
 
