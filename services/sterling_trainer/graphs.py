@@ -15,8 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor
 
 from sterling_trainer.batches import Batch
-from sterling_trainer.encoders import read_config
-from sterling_trainer.networks import PARTS, QKV, WORDS, Bert, embedding_depths, first_position, read_weights
+from sterling_trainer.networks import PARTS, QKV, WORDS, Bert, embedding_depths, first_position
 
 FORMS = ("fp32", "fp16", "int8")
 _WEIGHTS_FILE = "weights.bin"
@@ -47,8 +46,8 @@ class _Store:
 
 
 class _Graph:
-    def __init__(self, folder: Path, peaks: dict[str, Tensor], store: _Store, form: str) -> None:
-        self.config, self.weights = read_config(folder), read_weights(folder)
+    def __init__(self, network: Bert, peaks: dict[str, Tensor], store: _Store, form: str) -> None:
+        self.config, self.weights = network.config, network.stored
         self.peaks, self.store, self.form = peaks, store, form
         self.dtype = TensorProto.FLOAT16 if form == "fp16" else TensorProto.FLOAT
         self.eps = float(self.config.get("layer_norm_eps", 1e-12))
@@ -85,15 +84,18 @@ class _Graph:
         if after_gelu:  # never below -0.17, so most of the 256 levels can go to positive values
             floor, zero = self.constant(1, np.float32), 37
         else:
-            # A few channels are far louder than the rest. Moving half of that into the weights lowers the error.
+            # A few channels are far louder than the rest. Moving most of that into the weights lowers the error.
             peak, largest = self.peaks[names[0]], torch.cat([*matrices.values()], 1).abs().amax(1)
-            loudness = (peak.clamp(min=float(peak.median()) / 2 + 1e-4) / largest.clamp(min=1e-5)).sqrt()
+            loudness = (peak.clamp(min=float(peak.median()) / 2 + 1e-4) ** 2 / largest.clamp(min=1e-5)) ** (1 / 3)
             x = self.op("Mul", x, self.constant((1 / loudness).numpy(), np.float32))
             matrices = {name: matrix * loudness[:, None] for name, matrix in matrices.items()}
             floor, zero = self.op("Neg", self.op("ReduceMin", x, last)), 128
         reach = self.op("Max", self.op("ReduceMax", x, last), floor)
         step, origin = self.constant(1 / (255 - zero), np.float32), self.constant(zero, np.uint8)
-        small = self.op("QuantizeLinear", self.op("Div", x, reach), step, origin)
+        steps = self.op("Mul", self.op("Reshape", reach, last), step)
+        origins = self.op("Expand", origin, self.op("Shape", steps))
+        rows = self.op("QuantizeLinear", self.op("Flatten", x, axis=2), steps, origins, axis=0)
+        small = self.op("Reshape", rows, self.op("Shape", x))
         results = []
         for name, matrix in matrices.items():
             scale = matrix.abs().amax(0).clamp(min=1e-8) / 127
@@ -182,4 +184,4 @@ def write(network: Bert, typical: Batch, out: Path) -> None:
     with (out / _WEIGHTS_FILE).open("wb") as file:
         store = _Store(file)
         for form in FORMS:
-            (out / f"{form}.onnx").write_bytes(_Graph(network.folder, peaks, store, form).model().SerializeToString())
+            (out / f"{form}.onnx").write_bytes(_Graph(network, peaks, store, form).model().SerializeToString())
