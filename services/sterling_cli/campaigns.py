@@ -1,5 +1,6 @@
 """`sterling campaign ...`"""
 
+import sys
 from typing import Any
 
 import click
@@ -121,6 +122,9 @@ def budget(name: str, total: int) -> Json:
 @prints(show_status)
 def reopen(name: str, budget: int | None) -> Json:
     """Label on after the end. The new model will need a new audit."""
+    if sys.stdin.isatty():
+        question = "The audit's answers become training labels, and the new model will need a new audit. Reopen?"
+        click.confirm(question, abort=True, err=True)
     return Client().reopen(name, budget)
 
 

@@ -27,6 +27,8 @@ def out(campaign: str, file: Path, count: int, days: float) -> Json:
 
 def _show_receipt(receipt: Json) -> None:
     click.echo("{saved} answers saved, {unchanged} known already, {unlabelled} rows without a label.".format(**receipt))
+    if receipt["erased"]:
+        click.echo(f"{receipt['erased']} rows are of posts that have been erased since, and are not used.")
     if receipt["late"]:
         click.echo(f"{len(receipt['late'])} came too late to be used. They are kept in the `annotations` export.")
 

@@ -24,6 +24,13 @@ def as_in_new_pool(items: Iterable[Item]) -> Iterator[Item]:
         yield item
 
 
+def tell_answers_apart(posts: Iterable[Post], first: dict[tuple[str, int], list[str] | None]) -> None:
+    """In a labelled file, a post that comes again with other labels is no duplicate: it gets an id of its own."""
+    for post in posts:
+        if first.setdefault((post.id, post.text_hash), post.labels) != post.labels:
+            post.id += f"~{values.digest(repr(post.labels)) & 0xFFFFFFFF:08x}"
+
+
 def claim_id(post: Post, taken: dict[str, Any]) -> bool:
     """Enter a post under an id of its own, with a suffix if another post holds it. False for a duplicate."""
     holder = taken.setdefault(post.id, post)

@@ -11,7 +11,7 @@ from sterling.store import jobs, pools, rosters, uploads
 from sterling.store.db import Row
 from sterling.store.selection import first_key
 from sterling.worker import Job
-from sterling_ingest import erasing, feeding
+from sterling_ingest import erasing, feeding, identity
 from sterling_ingest.items import Deletion, Item, Post, SetAside
 from sterling_ingest.roster.building import Roster
 from sterling_ingest.roster.reading import read_roster
@@ -58,6 +58,7 @@ class _Import:
         self.deletions: list[Deletion] = []
         self.set_aside: list[SetAside] = []  # the first few
         self.tally: Counter[str] = Counter()
+        self.first_labels: dict[tuple[str, int], list[str] | None] = {}
 
     def run(self) -> dict[str, Any]:
         job, pool = self.job, self.pool
@@ -75,7 +76,7 @@ class _Import:
                 self._store(appender, portion.items)
                 self.summaries += [portion.summary] if portion.summary else []
                 job.progress((matching + portion.position) / total)
-        if pool.hidden and not self.tally["labelled"]:
+        if pool.hidden and not appender.tally["labelled"]:
             raise Invalid(f"{self.upload.files[0][0]} has no labels. Fill in a column called `label` or `labels`.")
         self.tally.update(appender.tally, erased=erasing.erase(job.db, job.write, pool, self.deletions))
         return self._publish(roster, mentions.roster_id, appender.last_key)
@@ -104,7 +105,9 @@ class _Import:
         bad = [item for item in items if isinstance(item, SetAside)]
         self.deletions += (item for item in items if isinstance(item, Deletion))
         self.set_aside += bad[: _SHOWN - len(self.set_aside)]
-        self.tally.update(rows=len(items), set_aside=len(bad), labelled=sum(post.labels is not None for post in posts))
+        self.tally.update(rows=len(items), set_aside=len(bad))
+        if self.pool.hidden:
+            identity.tell_answers_apart(posts, self.first_labels)
         with self.job.db.read() as conn:
             batch = appender.prepare(conn, posts)
         with self.job.write() as conn:
@@ -121,7 +124,7 @@ class _Import:
                 conn, roster_id, range((first_key(pool.id) if roster else pool.last_key) + 1, last_key + 1)
             )
         switch = {"roster_id": roster_id, "roster_doubts": roster.doubts[:1000]} if roster else {}
-        columns = [column for file in self.summaries for column in file["other_columns"]]
+        columns = [column for file in self.summaries for column in file["other_columns"] if self.tally["stored"]]
         other = sum(file["not_posts"] for file in self.summaries)
         self.tally.update(rows=other, not_posts=other, deletions=len(self.deletions))
         with job.write() as conn:

@@ -9,6 +9,10 @@ from sterling.core.errors import Invalid
 Record = dict[str, Any]
 
 
+class Verbatim(str):
+    """A text whose HTML entities have been undone already. Any that it still has are part of it."""
+
+
 @dataclass(slots=True)
 class Post:
     """A post as it will be stored."""

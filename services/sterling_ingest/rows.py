@@ -11,7 +11,7 @@ from sterling_ingest import columns, dates, limits, values
 from sterling_ingest.columns import Columns
 from sterling_ingest.files.documents import TOO_DEEP
 from sterling_ingest.formats import FORMATS
-from sterling_ingest.items import BadRow, Deletion, Post, Record
+from sterling_ingest.items import BadRow, Deletion, Post, Record, Verbatim
 
 _PLATFORMS = {"x": "x", "twitter": "x", "bluesky": "bluesky", "mastodon": "mastodon"}
 
@@ -133,7 +133,8 @@ def _text(value: Any, platform: str | None) -> str:
     text = "" if value is None or value != value else str(value)
     if len(text) > limits.TEXT_CHARACTERS:
         raise BadRow(f"the text is longer than {limits.TEXT_CHARACTERS:,} characters")
-    text = values.storable(text if platform in ("bluesky", "mastodon") else values.unescape(text))
+    verbatim = isinstance(value, Verbatim) or platform in ("bluesky", "mastodon")
+    text = values.storable(text if verbatim else values.unescape(text))
     if not text or text.isspace():
         raise BadRow("the text is empty")
     return text

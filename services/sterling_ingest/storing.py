@@ -63,9 +63,8 @@ class Appender:
             taken |= pools.holders(conn, self.pool.id, suffixed)
         new = [post for post in allowed if claim_id(post, taken)]
         renamed = sum(post.id != original for post, original in zip(allowed, ids, strict=True))
-        self.tally.update(
-            stored=len(new), duplicates=len(allowed) - len(new), blocked=len(posts) - len(allowed), renamed=renamed
-        )
+        self.tally.update(stored=len(new), duplicates=len(allowed) - len(new), blocked=len(posts) - len(allowed))
+        self.tally.update(renamed=renamed, labelled=sum(post.labels is not None for post in new))
         keyed = list(enumerate(new, self.last_key + 1))
         self.last_key += len(new)
         return Batch([_row(key, self.pool.id, post) for key, post in keyed], self.mentions.rows(keyed))

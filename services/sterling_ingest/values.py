@@ -100,7 +100,9 @@ def labels(value: Any) -> list[str] | None:
     else:
         return None
     found = (name if name == "None" else identifier(name) for name in names)
-    return list(dict.fromkeys(keyword(name) for name in found if name))
+    cleaned = [keyword(name) for name in found if name]
+    # In "Abuse, personal|Abuse, group" the repeat is a piece of a name, which the campaign joins again.
+    return cleaned if isinstance(value, str) and ", " in value else list(dict.fromkeys(cleaned))
 
 
 def keyword(name: str) -> str:

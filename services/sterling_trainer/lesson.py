@@ -59,7 +59,7 @@ class Lesson:
         with job.db.read() as conn:
             self.parent = models.get(conn, job.payload["parent"]) if job.payload["parent"] else None
             gold = texts.from_gold(conn, campaign, job.payload["labels"], skip=self.parent.labels if self.parent else 0)
-            self.gold, self._labelled_hashes = _examples(gold), gold.text_hashes
+            self.gold, self._labelled_hashes, self.erased = _examples(gold), gold.text_hashes, gold.erased
             self._pool_sample = texts.from_pool(conn, campaign, POOL_SAMPLE)
             files = {role: pool for role in ("dev", "test") if (pool := getattr(self.options, role))}
             self.held_out = {role: _examples(texts.from_file(conn, campaign, pool)) for role, pool in files.items()}

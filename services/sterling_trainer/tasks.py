@@ -81,6 +81,7 @@ def train(job: Job) -> dict[str, Any]:
     record = {
         "encoder": campaign.progress.encoder["name"],
         "adapted": bool(lesson.adapted),
+        "erased": lesson.erased,
         "device": device(),
         "recipe": recipe,
         "versions": {name: version(name) for name in ("torch", "transformers", "onnx")},

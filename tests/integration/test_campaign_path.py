@@ -215,6 +215,28 @@ def test_gold_from_a_file_costs_nothing(client, create, name, posts, tmp_path):
     assert gold == {post["id"]: post["labels"] for post in posts[:80]}
 
 
+def test_a_labelled_file_may_have_a_row_for_each_label_and_names_with_commas(client, create, name, posts, tmp_path):
+    labels = ["Abuse, personal", "Abuse, group", "Misc."]
+    cells = [(0, labels[0]), (0, labels[2]), (0, labels[2]), (1, "|".join(labels[:2])), (2, labels[1])]
+    with (file := tmp_path / "long.csv").open("w", newline="") as out:
+        csv.writer(out).writerows([("id", "text", "label"), *((n, posts[n]["text"], cell) for n, cell in cells)])
+    assert create(0, labels, gold=file, test=file, multi_label=True)["notes"] == []
+    client.wait_for_model(name)
+    assert [row["labels"] for row in exported(client, name)[:3]] == [labels[::2], labels[:2], labels[1:2]]
+    assert [client.models(name)[-1]["test"]["classes"][label]["posts"] for label in labels] == [2, 2, 1]
+
+
+def test_the_methods_do_not_count_erased_texts_as_learnt_from(client, name, posts, truth, tiny_model, tmp_path):
+    own = [post | {"text": f"{post['text']} {name}"} for post in posts]  # erasing reaches every pool
+    client.import_files(write(tmp_path / "posts.jsonl", own), name)
+    gold = write(tmp_path / "gold.jsonl", own[:40])
+    client.create_campaign(name, name, ["offensive", "other"], 5, model=str(tiny_model), gold=gold, audit=0)
+    client.erase(name, posts=[own[0]["id"]])
+    client.answer_all(name, truth)
+    client.html_report(name, tmp_path / "report.html")
+    assert "40 labelled beforehand, less 1 that had been erased" in (tmp_path / "report.html").read_text()
+
+
 @pytest.mark.parametrize(
     ("protocol", "trained_on"),
     [("reinit", [20, 40, 60]), ("update", [20, 20, 20]), ("two-step", [20, 40]), ("random", [60])],
@@ -249,6 +271,7 @@ def test_a_target_score_stops_the_campaign(client, create, name, truth, posts, t
         ({"target": 0.8}, "needs a dev file"),
         ({"since": "2030-01-01"}, "passes the filters"),
         ({"gold": [{"text": "Fine work today", "label": "praise"}]}, "Unknown label 'praise'"),
+        ({"gold": [{"id": 7, "text": "Fine", "label": x} for x in ("other", "offensive")]}, "post 7 repeats"),
         ({"test": [{"text": "Fine work today"}]}, "label"),
     ],
 )

@@ -11,9 +11,11 @@ import pytest
 from frozen import FrozenCampaign
 from python_calamine import CalamineWorkbook
 
+from sterling.core.reading import Reading
 from sterling.store import campaigns
 from sterling_coordinator.results import pages
 from sterling_coordinator.results.formats import xlsx
+from sterling_ingest.reading import read_posts
 
 sqlite_only = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 AWKWARD = [
@@ -37,6 +39,7 @@ def awkward(api, ctx):
     rows = {30 + i: {"text": text} for i, text in enumerate(AWKWARD)}
     rows[29] = {"post_id": LONG_ID, "extra": {"region": {"nested": [1]}, "Origin": int(LONG_ID)}}
     rows[28] = {"extra": None, "text": "see https://x.example/ann @ann.bsky.social, @bo@toots.example."}
+    rows[27] = {"text": "'@cy: &lt;3 &amp; mail c.y@post.example or www.x.example/cy"}
     return FrozenCampaign(api, ctx, size=60, audit_size=0, rows=rows)
 
 
@@ -59,12 +62,15 @@ def test_every_post_comes_once_as_gold_or_silver(api, ctx, monkeypatch):
 
 
 @sqlite_only
-def test_a_post_with_none_of_the_labels_is_exported_too(api, ctx):
+def test_a_post_with_none_of_the_labels_is_exported_too(api, ctx, tmp_path):
     c = FrozenCampaign(api, ctx, size=300, audit_size=1, multi_label=True)
     (asked,) = c.take()
     c.post("annotations", annotations=[{"post_id": asked, "labels": []}])
     rows = c.rows()
     assert (len(rows), rows[int(asked)]["labels"], rows[int(asked)]["origin"]) == (300, [], "gold")
+    for format in ("csv", "xlsx"):
+        (file := tmp_path / f"gold.{format}").write_bytes(c.get("export", format=format, origin="gold"))
+        assert {post.id: post.labels for post in read_posts(file, Reading())}[asked] == []
     empty = [row for row in rows if row["origin"] == "silver" and not row["labels"]]
     assert empty
     assert all(max(row["p_rude"], row["p_civil"]) < 0.5 and row["confidence"] < 1 for row in empty)
@@ -95,7 +101,7 @@ def test_a_workbook_holds_text_cells_and_goes_on_in_a_new_sheet(awkward, monkeyp
     assert [row[1] for row in first[30:41]] == AWKWARD
     assert (first[29][0], first[29][-1]) == (LONG_ID, LONG_ID)
     monkeypatch.setattr(xlsx, "CELL_CHARACTERS", 40)
-    assert "Post 28 has more text" in awkward.get("export", 422, format="xlsx")["error"]["message"]
+    assert "Post 27 has more text" in awkward.get("export", 422, format="xlsx")["error"]["message"]
 
 
 @sqlite_only
@@ -104,6 +110,15 @@ def test_forms_for_sharing_leave_out_what_names_people(awkward):
     masked = awkward.rows(form="masked")[28]
     assert masked["text"] == "see http @user, @user."
     assert not {"author", "region"} & set(masked)
+    assert awkward.rows(form="masked")[27]["text"] == "'@user: &lt;3 &amp; mail @user or http"
+
+
+@sqlite_only
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_an_export_is_read_back_as_the_same_posts(awkward, tmp_path, format):
+    (file := tmp_path / f"export.{format}").write_bytes(awkward.get("export", format=format))
+    written = [(row["id"], row["text"].replace("\r", "")) for row in awkward.rows()]
+    assert [(post.id, post.text.replace("\r", "")) for post in read_posts(file, Reading())] == written
 
 
 @sqlite_only

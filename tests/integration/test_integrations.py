@@ -60,6 +60,8 @@ def test_a_spreadsheet_comes_back_sorted_half_filled_and_with_rounded_ids(client
 
     with pytest.raises(Invalid, match="Unknown label 'rude'"):
         send([*filled[1:], [*filled[0][:2], "rude"]])
+    with pytest.raises(Invalid, match="in the file twice"):
+        send([[rows[0]["id"], rows[0]["text"], label] for label in ("offensive", "other")])
     assert client.status(name)["budget"]["spent"] == 0
 
     receipt = send(filled)
@@ -73,6 +75,20 @@ def test_a_spreadsheet_comes_back_sorted_half_filled_and_with_rounded_ids(client
         send(changed)
     assert send(changed, replace=True)["saved"] == 1
     assert client.recall(name) == {"recalled": 4}
+
+
+def test_a_sheet_comes_back_with_entities_in_its_texts_and_says_what_was_erased(client, name, tiny_model, tmp_path):
+    client.import_files(pd.DataFrame({"text": [f"{name} {n} &amp;lt;3 &amp;amp; more" for n in range(9)]}), name)
+    pool, name = name, f"{name}-own"
+    client.create_campaign(name, pool, "a,b", 5, model=str(tiny_model))
+    client.hand_out(name, sheet := tmp_path / "round.csv", count=2)
+    filled = pd.read_csv(sheet).assign(label="a")
+    client.erase(pool, posts=[filled["id"][0]])
+    receipt = client.take_back(name, filled)
+    assert (receipt["saved"], receipt["erased"]) == (1, 1)
+    client.pause(name)
+    with pytest.raises(Conflict, match="it is paused"):
+        client.hand_out(name, tmp_path / "more.csv")
 
 
 def test_a_multi_label_sheet_can_say_that_no_label_applies(client, name, tiny_model):

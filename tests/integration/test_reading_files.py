@@ -192,6 +192,11 @@ def test_a_stray_quote_swallows_no_other_row(read):
     ]
 
 
+def test_two_stray_quotes_in_a_tsv_do_not_pair_up(read):
+    posts = read('id\ttext\tlabel\n1\t"open\ta\n2\tplain\tb\n3\tshut"\tc\n4\t"two\nlines"\td\n')
+    assert [(p.text, *p.labels) for p in posts] == [('"open', "a"), ("plain", "b"), ('shut"', "c"), ("two\nlines", "d")]
+
+
 def test_a_line_past_the_limit_is_set_aside(read, monkeypatch):
     monkeypatch.setattr(limits, "LINE_CHARACTERS", 1000)
     first, long, last = read('{"text": "a"}\n{"text": "' + "x" * 5000 + '"}\n{"text": "b"}\n')

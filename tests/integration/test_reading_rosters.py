@@ -39,6 +39,11 @@ def test_every_form_gives_the_same_politician(read, content):
     assert (handles(person), person.extra) == ([("x", "rvdw")], {})
 
 
+def test_a_first_name_in_brackets_stands_for_the_initials(read):
+    people = read("name;party\nWielen, R.J. van der (René);A\nB. Oakmoor (GreenLeft);A\nAda Finch (Greens);A\n")
+    assert [person.full_names[1:] for person in people.politicians] == [["René van der Wielen"], [], []]
+
+
 def test_handles_are_found_under_any_header_or_none(read):
     for content in ("Id,Label,timeset,partij\n@@jo,@@jo,,g\n@ada,,,b\n", "@jo\n@ada\n"):
         people = read(content).politicians

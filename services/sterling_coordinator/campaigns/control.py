@@ -85,7 +85,7 @@ def _labelled(
     found: dict[int, tuple[int, list[int]]] = {}
     for post, ids in posts:
         if found.setdefault(post.text_hash, (post.key, ids))[1] != ids and role == "gold":
-            found[post.text_hash] = (post.key, _merged(campaign, found[post.text_hash][1], ids, post.post_id))
+            found[post.text_hash] = (post.key, _merged(campaign, found[post.text_hash][1], ids, post.source_id))
     if not found:
         raise Invalid(f"The {role} file has no labelled post. Name its label column `label` or `labels`.")
     return found

@@ -1,6 +1,7 @@
 """Posts that go out as a file, to be labelled in another tool, and the answers that come back."""
 
 import codecs
+import html
 import re
 import time
 from collections.abc import Sequence
@@ -46,7 +47,9 @@ def hand_out(ctx: Context, name: str, user: Row, count: int, days: float, format
     if not items:
         with ctx.db.read() as conn:
             reserved = queue.spend(conn, campaign).reserved
-        reason = f"{reserved} are with annotators or in earlier files" if reserved else f"it is {campaign.state}"
+        reason = "its pilot is under way" if campaign.piloting and not campaign.paused else f"it is {campaign.state}"
+        if reserved and not campaign.paused:
+            reason = f"{reserved} are with annotators or in earlier files"
         raise Conflict(f"The campaign has no post to hand out just now: {reason}.")
     notes = [f"{len(items)} posts are reserved for {days:g} days."]
     if format == "label-studio":
@@ -81,7 +84,8 @@ def take_back(ctx: Context, name: str, user: Row, file: uploads.Incoming, replac
     if account["set_aside"] or not rows:
         problem = account["problems"][0] if account["set_aside"] else None
         raise Invalid(f"Line {problem['line']}: {problem['reason']}" if problem else "No row of the file has a label.")
-    return answer(ctx, name, user, rows, replace=replace) | {"unlabelled": account["stored"] - len(rows)}
+    unused = {"unlabelled": account["stored"] - len(rows), "erased": account["blocked"]}
+    return answer(ctx, name, user, rows, replace=replace) | unused
 
 
 def answer(ctx: Context, name: str, user: Row, rows: Sequence[tuple[str, str, list[str]]], *, replace: bool) -> Json:
@@ -90,7 +94,8 @@ def answer(ctx: Context, name: str, user: Row, rows: Sequence[tuple[str, str, li
         campaign = campaigns.get(conn, name)
         post_ids = _recognised(handouts.handed(conn, campaign), rows)
         earlier = answering.find(conn, campaign, user, post_ids)
-    annotations, spare_word = [], campaign.options.multi_label and NONE not in map(fold, campaign.label_names)
+    given: dict[str, list[int]] = {}
+    spare_word = campaign.options.multi_label and NONE not in map(fold, campaign.label_names)
     for post, (_, _, labels) in zip(earlier, rows, strict=True):
         labels = [] if spare_word and [*map(fold, labels)] == [NONE] else labels
         try:
@@ -100,7 +105,9 @@ def answer(ctx: Context, name: str, user: Row, rows: Sequence[tuple[str, str, li
         if not replace and post.labels is not None and campaign.resolve(post.labels) != ids:
             before = ", ".join(campaign.names_of(post.labels)) or NONE
             raise Conflict(f"Post {post.post_id} already has your answer {before!r}. To change answers, use `replace`.")
-        annotations.append({"post_id": post.post_id, "labels": labels})
+        if given.setdefault(post.post_id, ids) != ids:
+            raise Invalid(f"Post {post.post_id} is in the file twice, with different labels. Keep one row.")
+    annotations = [{"post_id": post_id, "labels": campaign.names_of(ids)} for post_id, ids in given.items()]
     return answering.annotate(ctx, name, user, annotations)
 
 
@@ -108,15 +115,16 @@ def _recognised(handed: Sequence[Row], rows: Sequence[tuple[str, str, list[str]]
     """A spreadsheet may round an id, or lose a text's emoji and accents, so either one can identify the post."""
 
     def plain(text: str) -> str:
-        return re.sub("[^0-9A-Za-z]", "", text)
+        return re.sub("[^0-9A-Za-z]", "", wording(text))
 
     def wording(text: str) -> str:
-        return " ".join(text.lstrip("'").split())
+        """Reading the file may have undone one layer of HTML entities, so undo them all."""
+        return " ".join(html.unescape(re.sub("&(amp;)+", "&", text)).lstrip("'").split())
 
     by_id, by_text = {p.post_id: plain(p.text) for p in handed}, {wording(p.text): p.post_id for p in handed}
     found = []
     for given_id, text, _ in rows:
         if not (post_id := by_text.get(wording(text)) or (given_id if by_id.get(given_id) == plain(text) else None)):
-            raise Invalid(f"Post {given_id} ({text[:40]!r}) was not handed out, or its text was changed.")
+            raise Invalid(f"Post {given_id} ({text[:40]!r}) was not handed out, or has been changed or erased.")
         found.append(post_id)
     return found

@@ -34,6 +34,7 @@ class Returning(Schema):
 
 class Returned(Receipt):
     unlabelled = fields.Integer()
+    erased = fields.Integer()
 
 
 class Foreign(Schema):

@@ -24,8 +24,10 @@ from sterling_coordinator.results.table import Kind, Table
 
 FORMS = ("posts", "ids", "masked", "mentions", "annotations", "benchmark")
 ORIGINS = ("both", "gold", "silver")
-HANDLE = re.compile(r"[@\uff20]\w+(?:[.@-]\w+)*")  # with the dots and host of Bluesky and Mastodon handles
-LINK = re.compile(r"https?://\S+")  # a link to a profile or a post names its account
+# An e-mail address, or a handle with the dots and host that it has on Bluesky and Mastodon.
+HANDLE = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[@\uff20]\w+(?:[.@-]\w+)*")
+# A link to a profile or a post names its account.
+LINK = re.compile(r"(?:https?://|\bwww\.|\b(?:twitter|x)\.com/|\bbsky\.app/)\S+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class Posts:
         return list(dict.fromkeys(name for politician in self.roster for name in politician.extra or ()))
 
     def mentions(self, *, by_party: bool = False) -> Mentions:
-        if not (found := self._read.get(True) or self._read.get(by_party)):
+        if not (found := self._read.get(by_party)):
             found = read_mentions(self.conn, self.campaign, self.roster, self.keys, by_party)
             self._read.update({False: found, by_party: found})
         return found
@@ -90,6 +90,9 @@ class Posts:
         for known, column in self._columns.items():
             if fold(known) == fold(name):
                 return column
+        for source, own in self._columns.values():  # as an export spells it
+            if source == "own" and fold(OWN_PREFIX + own) == fold(name):
+                return source, own
         hint = "" if self.roster else " The pool has no roster."
         raise Invalid(f"There is no column {name!r}.{hint} Choose from: {', '.join(self._columns)}.")
 

@@ -104,6 +104,8 @@ def _notes(frozen: Frozen, by: Sequence[str], grouping: Grouping | None, thin: b
             f"Posts are not politicians: a few can draw most of them. See the mean over politicians, and the share "
             f"without the {MOST_MENTIONED} most mentioned, before saying anything about politicians in general."
         )
+    if not by and frozen.audited and frozen.overall.labels[0] < THIN and frozen.overall.unlabelled[0]:
+        lines.append(f"The audit has under {THIN} labels, so a share can be far off: cite its interval.")
     if thin:
         command = f"sterling audit top-up {frozen.campaign.name} --by COLUMN --group NAME --size 50"
         lines.append(f"A group with under {THIN} audit labels has too little audit. To buy it more: `{command}`.")

@@ -44,6 +44,7 @@ def methods(frozen: Frozen) -> str:
     given = int((frozen.purposes == "given").sum())
     data = [f"{model.labels:,} texts labelled during the campaign"] + [f"{given:,} labelled beforehand"] * bool(given)
     data += [f"{len(options.sources)} labelled source file(s) from elsewhere"] * bool(options.sources)
+    erased = f", less {count:,} that had been erased" if (count := model.training.get("erased")) else ""
     adapted = " adapted to the pool by masked language modelling" if model.training.get("adapted") else ""
     silver = any(stage["stage"].startswith(("silver", "iteration")) for stage in model.training.get("stages", ()))
     sentences = [
@@ -51,7 +52,8 @@ def methods(frozen: Frozen) -> str:
         f"{', '.join(campaign.label_names)} ({'any number of labels' if options.multi_label else 'one label'} a post) "
         f"with Sterling {version('sterling-labels')}.",
         f"The model, {encoder.get('name')}{adapted},"
-        f" was fine-tuned on {' and '.join(data)} (device {model.training.get('device')}, seed {options.seed}).",
+        f" was fine-tuned on {' and '.join(data)}{erased}"
+        f" (device {model.training.get('device')}, seed {options.seed}).",
         *([f"It then learnt from silver labels ({model.training['self_training']} self-training)."] if silver else []),
         f"Settings other than the defaults: {'; '.join(settings) or 'none'}.",
     ]

@@ -144,6 +144,8 @@ def _rows(lines: Iterator[tuple[int, str | BadRow]], layout: Layout) -> Iterator
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=layout.separator, skipinitialspace=True, strict=True):
+                if len(taken) > 1 and all(_is_tabbed_row(str(line), layout) for _, line in taken):
+                    raise csv.Error  # two stray quotes happen to pair up
                 yield taken[0][0], [cell.strip() for cell in cells]
                 taken.clear()
             return
@@ -152,6 +154,11 @@ def _rows(lines: Iterator[tuple[int, str | BadRow]], layout: Layout) -> Iterator
             again.extendleft(reversed(taken[1:]))
             taken.clear()
             yield number, line if isinstance(line, BadRow) else _loosely(line, layout)
+
+
+def _is_tabbed_row(line: str, layout: Layout) -> bool:
+    """Only tabs can tell: the lines of one post may well have as many commas as a row."""
+    return layout.separator == "\t" and line.count("\t") == len(layout.header.names) - 1
 
 
 def _loosely(line: str, layout: Layout) -> list[str] | BadRow:

@@ -12,6 +12,8 @@ from sterling_ingest.roster import accounts, headers
 
 _ELSEWHERE = re.compile("insta|facebook|tiktok|youtube|telegram|threads|linkedin|mail", re.IGNORECASE)
 _LONGEST_NAME = 100
+_INITIALS = re.compile(r"\w{1,3}\.")
+_CALLED = re.compile(r"\(([^\W\d][^\W\dA-Z]+(?:[ -][^\W\d]+)?)\)")
 _TITLES = re.compile(
     r"^((dr|drs|prof|mr|mrs|ms|ir|ing|dhr|mevr|mw|sir|dame)\.? )+(?=\S+ \S)|,? (MP|MEP|MdB|Jr\.?)$", re.I
 )
@@ -102,6 +104,8 @@ class Builder:
         parties = [Dated(party, *self._period(row, "party"))] if party else []
         person = self._person(name or (handles or ids)[0].value, parties, handles)
         aliases = re.split(r"\s*[,;|]\s*", self._get(row, "alias"))
+        if last and _INITIALS.match(name):  # "Plas, C.A.M. van der (Caroline)"
+            aliases += [f"{called} {last}" for called in _CALLED.findall(self._get(row, "name"))]
         person.last_name = person.last_name or last
         person.full_names = list(dict.fromkeys(filter(None, [*person.full_names, name, *aliases])))
         person.handles = list(dict.fromkeys(person.handles + handles))

@@ -25,8 +25,8 @@ class CampaignsClient(PoolsClient):
 
         def upload(file: str | Path) -> str:
             account = self.import_labelled(file, **reading)
-            if unused := account["set_aside"] + account["stored"] - account["labelled"]:
-                notes.append(f"{unused} rows of a labelled file have no label or could not be read, and are not used.")
+            if unused := account["set_aside"] + account["blocked"] + account["stored"] - account["labelled"]:
+                notes.append(f"{unused} rows of a labelled file are not used: unlabelled, unreadable or erased.")
             return str(account["pool"]["name"])
 
         for role in ("gold", "dev", "test"):

@@ -21,11 +21,11 @@ class Calibration:
     multi_label: bool
 
     def __call__(self, probs: Array) -> Array:
-        scaled: Array = special.expit(_logit(probs) * self.slope + self.offset)
+        scaled: Array = special.expit(log_odds(probs) * self.slope + self.offset)
         return scaled if self.multi_label else scaled / scaled.sum(axis=1, keepdims=True)
 
 
-def _logit(probs: Array) -> Array:
+def log_odds(probs: Array) -> Array:
     return np.asarray(special.logit(np.clip(probs.astype(np.float32), 1e-6, 1 - 1e-6)))
 
 
@@ -34,7 +34,7 @@ def fit_calibration(probs: Array, truth: Array, multi_label: bool, weight: Array
     fitted = np.tile(PRIOR_MEAN, (probs.shape[1], 1))
     if len(probs):
         weight = np.ones(len(probs)) if weight is None else weight / weight.mean()
-        inputs = np.stack([_logit(probs), np.ones(probs.shape)], axis=-1)
+        inputs = np.stack([log_odds(probs), np.ones(probs.shape)], axis=-1)
         fitted[:] = 0  # Newton's method can overshoot from the prior when the model is overconfident, but not from zero
         for _ in range(25):
             predicted = special.expit((inputs * fitted).sum(axis=-1))

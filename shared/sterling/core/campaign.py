@@ -1,6 +1,8 @@
 """A campaign as the services pass it around."""
 
-from collections.abc import Iterable, Mapping
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -114,8 +116,9 @@ class Campaign:
         """One post's labels as sorted ids. Letter case and outer spaces do not matter, and former names will do."""
         known = {fold(name): label.id for label in self.labels for name in (*label.former, label.name)}
         renamed = {fold(old): new for old, new in (mapping or {}).items()}
+        given = [renamed.get(fold(name), name) for name in names]
         ids = set()
-        for name in (renamed.get(fold(name), name) for name in names):
+        for name in given if all(fold(name) in known for name in given) else _rejoined(given, known):
             if fold(name) not in known:
                 raise Invalid(f"Unknown label {name!r}. The labels are: {', '.join(self.label_names)}.")
             ids.add(known[fold(name)])
@@ -124,6 +127,22 @@ class Campaign:
         if not ids and not self.options.multi_label:
             raise Invalid("A post has no label.")
         return sorted(ids)
+
+
+def _rejoined(pieces: list[str], names: Iterable[str]) -> Iterator[str]:
+    """A table's reader cuts "Abuse, personal" in two and drops the stop of "Misc.". Find such names, longest first."""
+
+    def cut(name: str) -> list[str]:
+        parts = re.split("[,;|]", fold(unicodedata.normalize("NFKC", name)))
+        return [piece for part in parts if (piece := part.strip(" .'\"[]"))]
+
+    whole = sorted(((cut(name), name) for name in names if cut(name)), key=lambda entry: -len(entry[0]))
+    plain, at = [",".join(cut(piece)) for piece in pieces], 0
+    while at < len(pieces):
+        fitting = ((len(parts), name) for parts, name in whole if plain[at : at + len(parts)] == parts)
+        count, name = next(fitting, (1, pieces[at]))
+        at += count
+        yield name
 
 
 def fold(name: str) -> str:

@@ -2,10 +2,11 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import expit, log_expit, logit, softmax
+from scipy.special import expit, log_expit, softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 
+from sterling.core.calibration import log_odds
 from sterling.core.metrics import Bools, Floats, Ints, lift_top
 
 RIDGE = 3.0
@@ -31,7 +32,7 @@ def anchored(probs: Floats, texts: list[str], truth: Bools, quick: Floats | None
     teacher's: the `quick` learner's, and that of a linear model on character n-grams, which finds the pool's own words
     for each class. The posts then get the teacher's scores back in the new order, so a rare class cannot fade.
     """
-    scores = _logit(probs)
+    scores = log_odds(probs)
     said, size = scores > 0, np.abs(scores)
     yes, no = ((GOLD_REACH * (size * side).sum(axis=0) + 1) / (side.sum(axis=0) + 1) for side in (said, ~said))
     grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), max_features=50_000, sublinear_tf=True)
@@ -39,16 +40,12 @@ def anchored(probs: Floats, texts: list[str], truth: Bools, quick: Floats | None
     lexical = Ridge(RIDGE).fit(features, np.vstack([scores, np.where(truth, yes, -no)]), weights)
     blend = _standard(scores) + _standard(lexical.predict(features[: len(probs)]))
     if quick is not None:
-        blend += QUICK_WEIGHT * len(truth) / (len(truth) + QUICK_LABELS) * _standard(_logit(quick))
+        blend += QUICK_WEIGHT * len(truth) / (len(truth) + QUICK_LABELS) * _standard(log_odds(quick))
     moved = np.take_along_axis(np.sort(scores, axis=0), blend.argsort(axis=0).argsort(axis=0), axis=0)
     targets: Floats = expit(moved) if multi_label else softmax(SHARPNESS * log_expit(moved), axis=1)
     if multi_label and (probs.max(axis=1) >= 0.5).all():  # the teacher labels every post, and so must the student
         lift_top(targets)
     return targets
-
-
-def _logit(probs: Floats) -> Floats:
-    return np.asarray(logit(np.clip(probs.astype(np.float64), 1e-6, 1 - 1e-6)))
 
 
 def _standard(scores: Floats) -> Floats:

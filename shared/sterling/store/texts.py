@@ -1,7 +1,7 @@
 """A campaign's texts as its models read them: cleaned, and with their labels as arrays."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import islice
 
@@ -22,6 +22,7 @@ class Labelled:
     text_hashes: list[int]
     texts: list[str]
     truth: Bools  # [texts, classes]
+    erased: int = 0  # labels left out because their text is gone
 
 
 def hidden_names(conn: Connection, campaign: Campaign) -> Names:
@@ -52,7 +53,7 @@ def from_gold(conn: Connection, campaign: Campaign, answered: int | None = None,
         rows = [row for row in rows if row.purpose != "given"][skip:]
     texts = selection.texts_of(conn, (row.post_key for row in rows))
     readable = [(row.text_hash, texts[row.post_key], row.labels) for row in rows if row.post_key in texts]
-    return _labelled(conn, campaign, readable)
+    return replace(_labelled(conn, campaign, readable), erased=len(rows) - len(readable))
 
 
 def file_labels(
@@ -72,8 +73,12 @@ def file_labels(
 
 
 def from_file(conn: Connection, campaign: Campaign, pool: str, mapping: Mapping[str, str] | None = None) -> Labelled:
-    rows = [(post.text_hash, post.text, ids) for post, ids in file_labels(conn, campaign, pool, mapping)]
-    return _labelled(conn, campaign, rows)
+    """Under multi-label, a post may have a row for each of its labels."""
+    rows: dict[object, tuple[int, str, list[int]]] = {}
+    for post, ids in file_labels(conn, campaign, pool, mapping):
+        same_post = (post.source_id, post.text_hash) if campaign.options.multi_label else post.key
+        rows.setdefault(same_post, (post.text_hash, post.text, []))[2].extend(ids)
+    return _labelled(conn, campaign, list(rows.values()))
 
 
 def from_pool(conn: Connection, campaign: Campaign, count: int, without: Iterable[int] = ()) -> list[str]:

@@ -26,9 +26,10 @@ def _cells(kind: Kind, values: Sequence[Any]) -> Sequence[Any]:
 
 
 def _inert(values: Sequence[Any]) -> list[Any]:
+    """Text that looks guarded already is guarded too, so that taking one apostrophe off always gives it back."""
     return [
         f"'{value}"
-        if type(value) is str and value.startswith(FORMULA_STARTS) and not PLAIN_NUMBER.fullmatch(value)
+        if type(value) is str and value.lstrip("'").startswith(FORMULA_STARTS) and not PLAIN_NUMBER.fullmatch(value)
         else value
         for value in values
     ]
