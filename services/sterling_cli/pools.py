@@ -16,7 +16,7 @@ from sterling_cli.options import reading_options
 SOURCE = click.Path(exists=True, path_type=Path)
 _ROSTER = click.option("--roster", type=SOURCE, help="The politicians: names, handles, parties, any other columns.")
 _FATES = {
-    "duplicates": "already there",
+    "duplicates": "already there, and left as they were",
     "set_aside": "set aside",
     "blocked": "erased earlier",
     "deletions": "deletion notices",

@@ -9,6 +9,7 @@ from typing import Any
 from dateutil import parser
 
 _NUMERIC = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(?:\d{4}|\d{2})(?!\d)")
+_COMPACT = re.compile(r"20\d\d[01]\d[0-3]\d(\d\d){1,3}")  # as an epoch time, it would be before 1977 or after 2032
 _TWITTER = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) \+0000 (\d{4})")
 _EPOCH, _SPREADSHEET_EPOCH = datetime(1970, 1, 1), datetime(1899, 12, 30)
 _ZONES = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7}
@@ -72,7 +73,9 @@ def _moment(text: str, day_first: Callable[[str], bool]) -> datetime:
         except ValueError:
             pass
     text = unicodedata.normalize("NFKC", text[:100]).strip()
-    if re.fullmatch(r"\d+([.,]\d+)?", text) and not re.fullmatch(r"20\d{12}", text):
+    if _COMPACT.fullmatch(text):
+        return datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S")
+    if re.fullmatch(r"\d+([.,]\d+)?", text):
         return _from_number(float(text.replace(",", ".")))
     first = False
     if match := _NUMERIC.match(text):

@@ -95,12 +95,15 @@ class Rows:
                 extra[f"{at.date}_as_written"] = written
                 self._unread_dates.add(f"{at.date}_as_written")
                 self.doubts[f"have a date that cannot be read; it is kept in {at.date}_as_written"] += 1
-        if at.label and (labels := values.labels(row[at.label])) is not None:
+        # Files that were joined from several have a column under two names, and each row fills one.
+        label_cell = get("label") if at.label == "labels" and row["labels"] in (None, "") else get(at.label)
+        id_cell = get("id") if at.id == "id_str" and row["id_str"] in (None, "") else get(at.id)
+        if label_cell is not None and (labels := values.labels(label_cell)) is not None:
             post.labels = [self._spellings.setdefault(label.casefold(), label) for label in labels]
         if isinstance(accounts := get(at.accounts), list):
             post.accounts = values.storable(" ".join(str(account) for account in accounts if account)) or None
         post.extra = _json(extra) if extra else None
-        self._set_id(post, values.identifier(get(at.id)))
+        self._set_id(post, values.identifier(id_cell))
         return post
 
     def _set_author(self, post: Post, author: Any, author_id: Any) -> None:
@@ -145,7 +148,9 @@ def _unwrap(record: Record) -> Iterator[Record]:
     parts = list(record.values())
     if parts and all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
         if all(key.isdigit() for key in parts[0]):  # pandas writes {column: {row: value}}
-            yield from ({name: column[row] for name, column in record.items()} for row in parts[0])
+            for row in parts[0]:
+                index = {"id": row} if values.is_worldwide(row) else {}
+                yield index | {name: column[row] for name, column in record.items()}
         else:  # {id: row}
             yield from ({"id": key, **row} if len(parts) > 1 else row for key, row in record.items())
     elif lists := [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]:

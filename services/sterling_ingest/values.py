@@ -66,7 +66,7 @@ def identifier(value: Any) -> str | None:
     text = short(value)
     if text is None or text.isdigit():
         return text
-    return match[1] if (match := re.fullmatch(r"""(?:="|')?(\d+)(?:"|\.0)?""", text)) else text
+    return match[1] if (match := re.fullmatch(r"""(?:="|')?(-?\d+)(?:"|\.0)?""", text)) else text
 
 
 def is_rounded(source_id: str) -> bool:
@@ -101,6 +101,8 @@ def labels(value: Any) -> list[str] | None:
         return None
     found = (name if name == "None" else identifier(name) for name in names)
     cleaned = [keyword(name) for name in found if name]
+    if len(cleaned) > len(set(cleaned)) and set(cleaned) <= {"0", "1"}:
+        return [f"[{' '.join(cleaned)}]"]  # a one-hot vector, which must not pass for the labels 0 and 1
     # In "Abuse, personal|Abuse, group" the repeat is a piece of a name, which the campaign joins again.
     return cleaned if isinstance(value, str) and ", " in value else list(dict.fromkeys(cleaned))
 

@@ -274,3 +274,12 @@ def test_a_pool_that_was_erased_has_nothing_to_report(api, ctx):
     assert (c.rows(), c.shares()["all"]["posts"], c.shares()["all"]["share"]) == ([], 0, None)
     assert "None of the campaign's posts" in c.get("report", 422, by="party")["error"]["message"]
     assert b"Methods" in c.get("report.html")
+
+
+@sqlite_only
+def test_columns_and_groups_can_be_named_as_people_see_them_and_a_tiny_audit_says_so(api, ctx):
+    c = FrozenCampaign(api, ctx, size=60, audit_size=5, rows={i: {"extra": {"Origin": i % 2 / 1}} for i in range(60)})
+    c.answer()
+    (first, _) = c.get("report", by="file_Origin", between=["1", "0"])["differences"]
+    assert (first["first"], first["second"]) == ("1.0", "0.0")
+    assert "under 20 labels" in c.get("report")["notes"][-1]

@@ -40,6 +40,19 @@ def test_frames_go_in_and_come_out_with_their_ids(client, name, posts):
     assert client.frame(name)["id"].tolist() == client.frame(name, "polars")["id"].to_list() == list(posts)
     assert len(client.frame(name, origin="gold")) == 40
     assert len(client.predict(name, "one post")) == 1
+    assert [len(client.predict(name, kind.DataFrame({"text": ["a", "b"]}))) for kind in (pd, pl)] == [2, 2]
+    with pytest.raises(Invalid, match="null"):
+        client.predict(name, ["a post", np.nan])
+
+
+def test_a_frames_index_periods_and_bins_arrive_as_they_read(stack, name, tiny_model):
+    months, bins = pd.period_range("2022-01", periods=3, freq="M"), pd.cut([1, 2, 9], [0, 5, 10])
+    frame = pd.DataFrame({"text": ["a post", "b post", "c post"], "when": months, "bin": bins})
+    (client := stack.client()).import_files(frame.set_index(pd.RangeIndex(101, 104, name="id")), name)
+    assert client.import_files(pl.LazyFrame({"id": [101], "text": ["a post"]}), name)["duplicates"] == 1
+    client.create_campaign(name, name, ["0", "1"], 3, model=str(tiny_model), audit=0)
+    client.answer_all(name, lambda item: np.int64(item["post_id"]) % 2)
+    assert client.frame(name, "polars")["id", "labels", "when", "bin"].row(2) == ("103", ["1"], "2022-03", "(5, 10]")
 
 
 def test_a_spreadsheet_comes_back_sorted_half_filled_and_with_rounded_ids(client, name, posts, tmp_path):

@@ -192,9 +192,25 @@ def test_a_stray_quote_swallows_no_other_row(read):
     ]
 
 
-def test_two_stray_quotes_in_a_tsv_do_not_pair_up(read):
-    posts = read('id\ttext\tlabel\n1\t"open\ta\n2\tplain\tb\n3\tshut"\tc\n4\t"two\nlines"\td\n')
-    assert [(p.text, *p.labels) for p in posts] == [('"open', "a"), ("plain", "b"), ('shut"', "c"), ("two\nlines", "d")]
+@pytest.mark.parametrize("separator", "\t,;")
+def test_two_stray_quotes_do_not_pair_up(read, separator):
+    posts = read('id,text,label\n9,"open,a\n10,plain,b\n11,shut",c\n12,"two\nlines",d\n'.replace(",", separator))
+    got = [(post.text, *post.labels) for post in posts]
+    assert got == [('"open', "a"), ("plain", "b"), ('shut"', "c"), ("two\nlines", "d")]
+
+
+def test_a_post_whose_lines_have_as_many_commas_as_a_row_stays_whole(read):
+    assert [post.text for post in read('id,text,label\n70,"Yes, sure\n1,5 million",a\n')] == ["Yes, sure\n1,5 million"]
+
+
+def test_an_empty_column_does_not_hide_its_twin(read):
+    (post,) = read(json.dumps({"id_str": None, "id": 3, "text": "Hi", "labels": None, "label": "a"}) + "\n")
+    assert (post.id, post.labels) == ("3", ["a"])
+
+
+def test_a_platforms_ids_in_a_pandas_index_are_kept(read):
+    ids = ["1234567890123456781", "1234567890123456782"]
+    assert [post.id for post in read(json.dumps({"text": dict(zip(ids, "ab", strict=True))}))] == ids
 
 
 def test_a_line_past_the_limit_is_set_aside(read, monkeypatch):

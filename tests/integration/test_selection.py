@@ -18,18 +18,27 @@ CASES = [
     ({}, "123"),
     ({"all_posts": True}, "12345"),
     ({"methods": ["handle", "last_name"]}, "14"),
-    ({"parties": ["blue"]}, "2"),
+    ({"parties": ["GREEN"]}, "13"),
     ({"languages": ["NL"]}, "3"),
+    ({"languages": ["nl-BE"]}, "3"),
+    ({"parties": ["övp"]}, "2"),
     ({"until": "2026-01-31"}, "1"),
     ({"since": "2026-02-01"}, "23"),
     ({"retweets": "exclude"}, "13"),
     ({"retweets": "only"}, "2"),
 ]
+REFUSED = [
+    ({"parties": ["Green", "Gren"]}, "no party 'Gren'"),
+    ({"languages": ["nl", "english"]}, "not a language code"),
+    ({"languages": ["fr"]}, "No post in 'p' passes the filters."),
+    ({"since": "2026-02-04"}, "Try --all-posts."),
+]
 
 
 def test_posts_are_selected_by_mention_party_language_date_and_retweet(api, ctx):
     posts = io.BytesIO("\n".join(map(json.dumps, POSTS)).encode())
-    files = {"file": (posts, "posts.jsonl"), "roster": (io.BytesIO(ROSTER.encode()), "roster.csv"), "create": "true"}
+    roster = io.BytesIO(ROSTER.replace("Blue", "ÖVP").encode())
+    files = {"file": (posts, "posts.jsonl"), "roster": (roster, "roster.csv"), "create": "true"}
     assert Ingest(api, ctx).finish(api.post("/api/v1/pools/p/imports", data=files))["state"] == "done"
     ids = {post["text"]: post["id"] for post in POSTS}
     for number, (options, expected) in enumerate(CASES):
@@ -38,3 +47,6 @@ def test_posts_are_selected_by_mention_party_language_date_and_retweet(api, ctx)
         with ctx.db.read() as conn:
             taken = selection.distinct_texts(conn, campaigns.get(conn, body["name"]))
             assert "".join(sorted(ids[post.text] for post in taken)) == expected, options
+    for options, message in REFUSED:
+        body = {"name": "refused", "pool": "p", "labels": ["a", "b"], "budget": 10, **options}
+        assert message in api.post("/api/v1/campaigns", json=body).json["error"]["message"]

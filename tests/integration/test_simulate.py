@@ -17,7 +17,7 @@ STERLING = Path(sys.executable).with_name("sterling")
 def command(example, tiny_model, tmp_path_factory):
     folder, lines = tmp_path_factory.mktemp("split"), (example / "posts.jsonl").read_text().splitlines(keepends=True)
     (folder / "train.jsonl").write_text("".join(lines[:-80]))
-    (folder / "test.jsonl").write_text("".join(lines[-80:]))
+    (folder / "test.jsonl").write_text("".join(lines[-81:]))
     return [STERLING, "simulate", folder / "train.jsonl", "--test", folder / "test.jsonl", "--model", tiny_model]
 
 
@@ -40,6 +40,7 @@ def test_a_comparison_goes_on_after_an_interruption_and_repeats_its_picks(comman
     assert runs_in(tmp_path / "first")[name] == early
     assert [point["labels"] for point in result["curve"]] == [30, 60]
     assert result["curve"][-1]["macro_f1"] > 0.6
+    assert result["notes"][0].startswith("1 of the 81 test posts are in the training file too")
     assert sum(entry["found"] for entry in result["curve"][0]["classes"].values()) == 30
     assert [setting["name"] for setting in result["settings"]] == ["Sterling", "strategy random", "TF-IDF SVM"]
     assert all(0 < test["p"] <= 1 for setting in result["settings"][1:] for test in setting["mcnemar"])
@@ -57,6 +58,8 @@ def test_a_comparison_goes_on_after_an_interruption_and_repeats_its_picks(comman
         (["--budget", "-1"], "-1 is not in the range"),
         (["--budget", "50", "--at", "80"], "--at 80 is beyond the 50 labels"),
         (["--budget", "50", "--vs", "--stratgy random"], "No such option"),
+        (["--budget", "50", "--vs", "--label-column other"], "cannot change --label-column"),
+        (["--budget", "0", "--svm"], "needs a budget above 0"),
     ],
 )
 def test_a_mistake_gets_one_line(command, options, message):

@@ -24,7 +24,8 @@ def run(train: Sequence[Post], test: Sequence[Post], names: list[str], body: dic
         return [np.flatnonzero(row).tolist() for row in marks]
 
     order, points = np.random.default_rng(body["seed"]).permutation(len(train)), []
-    for size in sorted({min(size, len(train)) for size in (*body["measure_at"], body["budget"])} - {0}):
+    for_training = body["budget"] - round(body["audit"] * body["budget"])
+    for size in sorted({min(size, len(train)) for size in (*body["measure_at"], for_training)} - {0}):
         chosen = [train[i] for i in order[:size]]
         tfidf = make_union(TfidfVectorizer(ngram_range=(1, 2)), TfidfVectorizer(analyzer="char", ngram_range=(3, 5)))
         known = tfidf.fit_transform([clean(post.text, "paper") for post in chosen])

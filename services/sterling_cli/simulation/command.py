@@ -14,6 +14,7 @@ from sterling_cli.options import Several
 
 # What adaptation and active picking each add: with the first setting, which has both, these make the four cases.
 ABLATION = ("--adapt off", "--adapt on --strategy random", "--adapt off --strategy random")
+SHARED = ("test", "encoding", "date_order", "pilot")  # and the columns: settings are compared on the same posts
 
 
 @click.command(add_help_option=False)
@@ -35,6 +36,8 @@ def _show(result: Json) -> None:
         for name, entry in last["classes"].items()
     ]
     table(["class", "precision", "recall", "F1", "examples found"], scores)
+    for note in result["notes"]:
+        click.echo(note)
 
 
 @click.command(
@@ -84,7 +87,11 @@ def simulate(
             changed = _variant.make_context("--vs", shlex.split(changes)).params
         except ValueError as error:
             raise click.UsageError(f"Cannot read --vs {changes!r}: {error}.") from error
+        if shared := next((name for name in given(changed) if name in SHARED or name.endswith("_column")), None):
+            raise click.UsageError(f"--vs cannot change --{shared.replace('_', '-')}: all settings share it.")
         settings[changes.replace("--", "")] = options | given(changed)
     if svm:
+        if not budget:
+            raise click.UsageError("The SVM learns from the budget's labels, so it needs a budget above 0.")
         settings[experiment.SVM] = options
     return experiment.simulate(train, settings, labels, budget, at, seeds, out)

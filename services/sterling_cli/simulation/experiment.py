@@ -53,7 +53,8 @@ def simulate(
     first = next(iter(settings.values()))
     reading = Reading.of(first, any_dates=True)
     posts = list(read_posts(train, reading))
-    test = [post for post in read_posts(first["test"], reading) if post.labels is not None]
+    test_rows = list(read_posts(first["test"], reading))
+    test = [post for post in test_rows if post.labels is not None]
     if budget and (bare := next((post for post in posts if post.labels is None), None)):
         raise Invalid(f"Post {bare.id} in {train} has no label, and a simulation takes its answers from the labels.")
     spellings = {fold(name): name for post in reversed([*posts, *test]) for name in post.labels or ()}
@@ -64,7 +65,7 @@ def simulate(
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sterling"
     folder = out or cache / f"simulation-{_digest(train, bodies, seeds)}"
     prepare_folder(folder / "runs")
-    scratch = folder / f"scratch-{_digest(train)}"
+    scratch = folder / f"scratch-{_digest(train, repr(reading))}"
     done: dict[str, list[Json]] = {name: [] for name in bodies}
     with ExitStack() as cleanup, progress_bar() as draw:
         client = None
@@ -85,10 +86,20 @@ def simulate(
 
     at_random = (name for name, body in bodies.items() if "random" in (body.get("strategy"), body.get("protocol")))
     result = summary.summarise(done, names, next(iter(bodies.values()))["multi_label"], next(at_random, None))
+    result["notes"] = _notes(posts, test_rows)
     shutil.rmtree(scratch if out else folder, ignore_errors=True)
     if out:
         _write(result, out)
     return result
+
+
+def _notes(train: Sequence[Post], test: Sequence[Post]) -> list[str]:
+    known, scored = {post.text_hash for post in train}, [post for post in test if post.labels is not None]
+    counts = {
+        "have no label, and are not scored": len(test) - len(scored),
+        "are in the training file too, which can flatter the scores": sum(post.text_hash in known for post in scored),
+    }
+    return [f"{count:,} of the {len(test):,} test posts {what}." for what, count in counts.items() if count]
 
 
 def _start(cleanup: ExitStack, scratch: Path, train: Path, bodies: dict[str, Json]) -> Client:

@@ -1,5 +1,6 @@
 """What an admin does to a campaign: create, finish, pause, resume, reopen, change the budget, delete."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,9 @@ from sqlalchemy import Connection
 from sterling.core.campaign import Campaign, Label, fold
 from sterling.core.errors import Conflict, Invalid
 from sterling.core.options import Options
-from sterling.store import campaigns, gold, jobs, queue, selection, texts
+from sterling.core.roster import Politician
+from sterling.store import campaigns, gold, jobs, queue, rosters, selection, texts
+from sterling.store.db import Row
 from sterling_coordinator.campaigns import training
 from sterling_coordinator.campaigns.advance import changing
 from sterling_coordinator.context import Context
@@ -30,11 +33,12 @@ def create(
         wait_for(ctx, check, MODEL_CHECK_SECONDS)
 
     with ctx.db.write() as conn:
-        pool_id = selection.pool_named(conn, pool).id
+        found = selection.pool_named(conn, pool)
+        options = replace(options, parties=_parties(conn, found, options), languages=_languages(options))
         codebook = [Label(id=i, **label) for i, label in enumerate(labels, 1)]
-        campaign = campaigns.create(conn, name, pool_id, codebook, budget, options)
+        campaign = campaigns.create(conn, name, found.id, codebook, budget, options)
         if not selection.any_selected(conn, campaign):
-            raise Invalid(_why_empty(campaign))
+            raise Invalid(_why_empty(conn, campaign))
         for role in ("dev", "test"):
             if file := getattr(options, role):
                 _labelled(conn, campaign, role, file)
@@ -63,12 +67,30 @@ def _check(labels: list[dict[str, Any]], budget: int, options: Options) -> None:
         raise Invalid(f"No day is both from {options.since} on and up to {options.until}.")
 
 
-def _why_empty(campaign: Campaign) -> str:
+def _parties(conn: Connection, pool: Row, options: Options) -> tuple[str, ...]:
+    """As the roster spells them, since SQL can ignore the case of ASCII letters only."""
+    people = map(Politician.from_row, rosters.members(conn, pool.roster_id) if options.parties else ())
+    known = sorted({party.value for person in people for party in person.parties})
+    for party in options.parties:
+        if fold(party) not in map(fold, known):
+            raise Invalid(f"The roster has no party {party!r}. Its parties are: {', '.join(known[:50]) or 'none'}.")
+    return tuple(party for party in known if fold(party) in map(fold, options.parties))
+
+
+def _languages(options: Options) -> tuple[str, ...]:
+    """Posts are stored with `en` for `en-GB`."""
+    codes = tuple(re.split("[-_]", code.strip())[0] for code in options.languages)
+    if wrong := [code for code in codes if not re.fullmatch("[A-Za-z]{2,3}", code)]:
+        raise Invalid(f"{wrong[0]!r} is not a language code, such as en or nl.")
+    return codes
+
+
+def _why_empty(conn: Connection, campaign: Campaign) -> str:
     if campaign.last_key <= selection.first_key(campaign.pool_id):
         return f"The pool {campaign.pool!r} is empty. Import posts first."
     if parties := campaign.options.parties:
         return f"No post in {campaign.pool!r} mentions {' or '.join(parties)} and passes the filters. See its roster."
-    if campaign.roster_id is not None and not campaign.options.all_posts:
+    if selection.any_selected(conn, replace(campaign, options=replace(campaign.options, all_posts=True))):
         return f"No post in {campaign.pool!r} mentions someone on its roster and passes the filters. Try --all-posts."
     return f"No post in {campaign.pool!r} passes the filters."
 

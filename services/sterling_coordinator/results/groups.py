@@ -48,9 +48,10 @@ class Grouping:
 
     def number(self, name: str) -> int:
         folded = [fold(known) for known in self.names]
-        if fold(name) not in folded:
-            raise Invalid(f"There is no group {name!r}. The largest are: {', '.join(self.names[:10])}.")
-        return folded.index(fold(name))
+        for spelling in (fold(name), f"{fold(name)}.0"):  # pandas turns whole numbers into floats
+            if spelling in folded:
+                return folded.index(spelling)
+        raise Invalid(f"There is no group {name!r}. The largest are: {', '.join(self.names[:10])}.")
 
 
 class Posts:
@@ -87,14 +88,13 @@ class Posts:
 
     def resolve(self, name: str) -> tuple[str, str]:
         """A column's source (roster, the roster's extra, post or own), and its name there."""
-        for known, column in self._columns.items():
-            if fold(known) == fold(name):
-                return column
-        for source, own in self._columns.values():  # as an export spells it
-            if source == "own" and fold(OWN_PREFIX + own) == fold(name):
-                return source, own
+        usual = {_typed(known): column for known, column in self._columns.items()}
+        exported = {_typed(OWN_PREFIX + own): (source, own) for source, own in usual.values() if source == "own"}
+        if column := (exported | usual).get(_typed(name)):
+            return column
         hint = "" if self.roster else " The pool has no roster."
-        raise Invalid(f"There is no column {name!r}.{hint} Choose from: {', '.join(self._columns)}.")
+        names = ", ".join(known.replace(",", "") for known in self._columns)
+        raise Invalid(f"There is no column {name!r}.{hint} Choose from: {names}.")
 
     def grouping(self, by: Sequence[str], include: Callable[[], Array]) -> Grouping:
         """Group the posts that `include()` marks by one or two columns. Two roster columns describe one politician.
@@ -155,6 +155,11 @@ class Posts:
         for one, (_, keys) in zip(numbers, lots, strict=True):
             number[find(self.keys, keys)] = one
         return number[:-1], names
+
+
+def _typed(column: str) -> str:
+    """A comma separates two columns, so one in a column's name is left out."""
+    return fold(column.replace(",", ""))
 
 
 def read_mentions(conn: Connection, campaign: Campaign, roster: Sequence[Row], keys: Array, by_party: bool) -> Mentions:

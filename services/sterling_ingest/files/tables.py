@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 from sterling_ingest import limits
@@ -144,7 +144,7 @@ def _rows(lines: Iterator[tuple[int, str | BadRow]], layout: Layout) -> Iterator
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=layout.separator, skipinitialspace=True, strict=True):
-                if len(taken) > 1 and all(_is_tabbed_row(str(line), layout) for _, line in taken):
+                if len(taken) > 1 and _are_rows([str(line) for _, line in taken], layout):
                     raise csv.Error  # two stray quotes happen to pair up
                 yield taken[0][0], [cell.strip() for cell in cells]
                 taken.clear()
@@ -156,9 +156,13 @@ def _rows(lines: Iterator[tuple[int, str | BadRow]], layout: Layout) -> Iterator
             yield number, line if isinstance(line, BadRow) else _loosely(line, layout)
 
 
-def _is_tabbed_row(line: str, layout: Layout) -> bool:
-    """Only tabs can tell: the lines of one post may well have as many commas as a row."""
-    return layout.separator == "\t" and line.count("\t") == len(layout.header.names) - 1
+def _are_rows(lines: list[str], layout: Layout) -> bool:
+    """Whether each line of a quoted text is a row of its own. A post can have commas in the right places, not tabs."""
+    if any(line.count(layout.separator) != len(layout.header.names) - 1 for line in lines):
+        return False
+    ids = [line.partition(layout.separator)[0] for line in lines]
+    numbered = all(a.isdecimal() and b.isdecimal() and 0 <= len(b) - len(a) <= 1 for a, b in pairwise(ids))
+    return layout.separator == "\t" or (numbered and len(set(ids)) == len(ids))
 
 
 def _loosely(line: str, layout: Layout) -> list[str] | BadRow:

@@ -10,12 +10,13 @@ from sterling.core.roster import PARTICLES, SHORT, Dated, Politician, split_word
 # Links, handles, e-mail addresses and hashtags: words inside them are not names. Each branch begins with a fixed
 # character, which lets the engine skip the text between them.
 _TOKEN = re.compile(
-    r"://\S+|www\.\S+"
+    r"://\S+|www\.(?<!\wwww\.)\S+"
     r"|@(?:(?<![A-Za-z0-9_]@)|(?<=\bRT@))([A-Za-z0-9_]+)((?:[.-]\w+)*(?:@[\w-]+(?:\.[\w-]+)+)?)"
     r"|@[\w.-]+"
-    r"|#(?<!\w#)(\w+)"
+    r"|#(?<!\w#)(\w[\w#]*)"
 )
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+\.[\w.]+")
+_GLUED = re.compile(r"(?<![\w.@])(?:@\w++){2,}+(?![\w-]*\.\w)")  # @jo@ada, but not @jo@toot.example
 _BEFORE_AT = re.compile(r"@(?<=\w@)")
 _DOMAIN = re.compile(r"(?:[.-]\w+)*\.(?:social|com|org|net|eu|gov|app)")
 _SENTENCE = re.compile(r"[,;:!?()|]|\.(?<=\w\w\w\.)")  # a name does not run across these
@@ -66,13 +67,15 @@ class Matcher:
         found = [("handle", self._ids[each]) for each in accounts.split() if each in self._ids] if accounts else []
         text = unaccented(text)
         if _BEFORE_AT.search(text):
+            text = _GLUED.sub(lambda match: match[0].replace("@", " @"), text)
             text = _ADDRESS.sub(lambda match: match[0] if text[match.start() - 1 : match.start()] == "@" else ";", text)
         parts = _TOKEN.split(text)
         for handle, rest, tag in zip(parts[1::4], parts[2::4], parts[3::4], strict=True):
             if handle and (people := self._owners(handle.lower(), rest.lower(), moment, platform)):
                 found.append(("handle", people))
-            elif tag and (people := self._tags.get(tag.casefold().replace("_", ""), [])):
-                found.append(("hashtag", people))
+            elif tag:
+                tags = tag.casefold().replace("_", "").split("#")
+                found += [("hashtag", self._tags[each]) for each in tags if each in self._tags]
         if self._endings and not self._endings.isdisjoint(split_words((prose := ";".join(parts[::4])).casefold())):
             for sentence in _SENTENCE.split(prose):
                 if not self._endings.isdisjoint(folded := tuple(split_words(sentence.casefold()))):

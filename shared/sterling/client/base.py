@@ -55,8 +55,8 @@ class BaseClient:
 
         if "params" in options:
             options["params"] = {name: value for name, value in options["params"].items() if value is not None}
-        if options.get("json"):  # as from a data frame: NumPy's numbers, and dates
-            options["json"] = json.loads(json.dumps(options["json"], default=_plain))
+        if options.get("json"):  # as from a data frame: NumPy's numbers, dates, and NaN for a missing value
+            options["json"] = json.loads(json.dumps(options["json"], default=_plain), parse_constant=lambda _: None)
         try:
             with self._http.stream(method, f"{self.url}/api/v1{path}", **options) as response:
                 if not response.is_success:

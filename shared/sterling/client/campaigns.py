@@ -1,15 +1,16 @@
 """Creating, following and answering campaigns."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 from sterling.client.base import route
-from sterling.client.pools import PoolsClient
+from sterling.client.pools import Frame, PoolsClient
 from sterling.client.progress import following
 from sterling.core import Json
-from sterling.core.errors import SterlingError
+from sterling.core.errors import Invalid, SterlingError
 
 
 class CampaignsClient(PoolsClient):
@@ -75,15 +76,13 @@ class CampaignsClient(PoolsClient):
 
     def annotate(self, name: str, answers: Mapping[str, str | Sequence[str]]) -> Json:
         """`answers` has the label, or labels, for each post id."""
-        annotations = [
-            {"post_id": post_id, "labels": [labels] if isinstance(labels, str) else list(labels)}
-            for post_id, labels in answers.items()
-        ]
+        annotations = [{"post_id": post_id, "labels": _names(labels)} for post_id, labels in answers.items()]
         return self._call("POST", name, "annotations", json={"annotations": annotations})
 
-    def predict(self, name: str, texts: Sequence[str]) -> list[Json]:
-        texts = [texts] if isinstance(texts, str) else list(texts)
-        batches = (list(texts[start : start + 1000]) for start in range(0, len(texts), 1000))
+    def predict(self, name: str, texts: Sequence[str] | Frame) -> list[Json]:
+        """A frame's texts are those in its column `text`."""
+        listed = _texts(texts)
+        batches = (listed[start : start + 1000] for start in range(0, len(listed), 1000))
         return [
             row
             for batch in batches
@@ -117,3 +116,16 @@ class CampaignsClient(PoolsClient):
         for job in status["jobs"][:1]:
             follow(job | {"warning": status["warning"]})
         return status
+
+
+def _names(labels: Any) -> list[Any]:
+    several = labels if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
+    return [str(label) if isinstance(label, Integral) else label for label in several]
+
+
+def _texts(texts: Any) -> list[str]:
+    if not hasattr(type(texts), "columns"):
+        return [texts] if isinstance(texts, str) else list(texts)
+    if "text" not in texts.columns:
+        raise Invalid("The data frame has no column `text`. Pass the column that holds the texts.")
+    return list(texts["text"])

@@ -20,6 +20,7 @@ class Frame(Protocol):
 
 
 PathLike = str | Path | Frame
+_CODED = ("category", "period", "interval")  # pandas types that Parquet holds as numbers, or not at all
 MOST_FILES = 900  # below the usual limits on open files and on the parts of a request
 
 
@@ -44,7 +45,7 @@ class PoolsClient(BaseClient):
         self, paths: PathLike | Iterable[PathLike], pool: str, roster: PathLike | None = None, **reading: str | None
     ) -> Json:
         """Import files and folders, all or none, making the pool if need be. Returns the account of every row."""
-        single = isinstance(paths, str | Path) or hasattr(paths, "columns")
+        single = isinstance(paths, str | Path) or hasattr(type(paths), "columns")
         parts = [("file", path) for path in cast(Iterable[PathLike], [paths] if single else paths)]
         parts += [] if roster is None else [("roster", roster)]
         return self.wait(self._send("POST", route("pools", pool, "imports"), parts, {**reading, "create": "true"}))
@@ -107,12 +108,16 @@ def _listed(values: Iterable[str]) -> list[str]:
 
 def _content(file: Any, stack: ExitStack) -> tuple[str, IO[bytes]]:
     """A name and a stream, for a path or for a pandas or polars frame."""
-    if not hasattr(file, "columns"):
+    if not hasattr(type(file), "columns"):
         return Path(file).absolute().name, _open(Path(file), stack)
     packed = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     try:
-        (file.write_parquet if hasattr(file, "write_parquet") else file.to_parquet)(packed)
-    except (TypeError, ValueError) as error:
+        if hasattr(type(file), "lazy"):  # polars
+            file.lazy().collect().write_parquet(packed)
+        else:
+            coded = [name for name, kind in file.dtypes.items() if str(kind).startswith(_CODED)]
+            file.astype(dict.fromkeys(coded, "string")).to_parquet(packed, index=any(file.index.names) or None)
+    except (TypeError, ValueError, NotImplementedError) as error:
         raise Invalid(f"Each column of a data frame must hold one type, so convert it: {error.args[-1]}") from error
     packed.seek(0)
     return "frame.parquet", packed
