@@ -41,7 +41,7 @@ def erase(db: Database, write: Write, pool: Row, deletions: Sequence[Deletion], 
                 for post in _erase_posts(conn, pool.name, found[start : start + _STEP])
                 if post.pool_id == pool.id
             }
-    if gone and remember:
+    if gone:
         erasure.empty_log(db)
     return len(gone)
 
@@ -49,11 +49,10 @@ def erase(db: Database, write: Write, pool: Row, deletions: Sequence[Deletion], 
 def _erase_posts(conn: Connection, pool_name: str, posts: Sequence[Row]) -> list[Row]:
     retweets = {values.text_hash(retweet_text(post.author.lstrip("@"), post.text)) for post in posts if post.author}
     same = {(post.source_id, post.text_hash) for post in posts}
-    every = [
-        post
-        for post in erasure.with_texts(conn, [*retweets, *(post.text_hash for post in posts)])
-        if post.text_hash in retweets or (post.source_id, post.text_hash) in same
-    ]
+    alike = erasure.with_texts(conn, [*retweets, *(post.text_hash for post in posts)])
+    # A labelled file often has row numbers or no ids, and then the text is all that shows which post a row is.
+    same |= {(p.source_id, p.text_hash) for p in alike if p.hidden and not values.is_platforms(p.source_id)}
+    every = [post for post in alike if post.text_hash in retweets or (post.source_id, post.text_hash) in same]
     erasure.blank(conn, every)
     blocks = [f"post {source_id} {text_hash}" for source_id, text_hash in same] + [f"text {each}" for each in retweets]
     blocks += [f"id {pool_name} {source_id}" for source_id, _ in same if values.is_worldwide(source_id)]

@@ -29,6 +29,7 @@ def purge(job: Job) -> dict[str, Any]:
         importing.discard_unseen(job.write, job.payload["pool_id"])
     with job.write() as conn:
         pools.delete(conn, job.payload["pool_id"])
+    erasure.empty_log(job.db)
     return {}
 
 

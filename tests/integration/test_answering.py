@@ -6,7 +6,7 @@ import pytest
 from desk import Desk
 from servers import until
 
-from sterling.store import campaigns, collectors
+from sterling.store import campaigns, collectors, erasure
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -269,3 +269,18 @@ def test_by_default_only_a_model_of_a_thousand_labels_is_adapted(app):
     assert [campaign.adapts(labels) for labels in (899, 900)] == [False, True]
     campaign.progress.encoder["adapt"] = False
     assert not campaign.adapts(900)
+
+
+def test_an_erased_post_keeps_its_cost_and_loses_its_note_and_lease(app, ctx):
+    desk = Desk(app, budget=3, audit=0)
+    answered, skipped, held = desk.admin.take(3)
+    desk.admin.answer([answered], note="It says: Post number")
+    desk.admin.answer([skipped], skip=True)
+    with ctx.db.write() as conn:
+        erasure.blank(conn, erasure.with_ids(conn, campaigns.get(conn, desk.name).pool_id, [answered, skipped, held]))
+    assert "has been erased" in desk.admin("POST", "undo", 409, post_id=answered)
+    assert desk.admin("POST", "undo", post_id=skipped)["budget"].items() >= {"spent": 1, "reserved": 0}.items()
+    desk.admin.answer([answered], note="It said: Post number")
+    with ctx.db.read() as conn:
+        assert conn.exec_driver_sql("SELECT count(note) FROM annotations").scalar() == 0
+    assert len(desk.admin.take(5)) == 2

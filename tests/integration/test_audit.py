@@ -200,6 +200,18 @@ def test_corrected_predictions_make_a_test_set_and_stay_out_of_the_audit(api, ct
 
 
 @sqlite_only
+def test_predictions_that_people_wave_through_change_no_share(api, ctx):
+    c = FrozenCampaign(api, ctx, size=300, audit_size=40)
+    c.answer()
+    before = c.get("report", by="gender"), c.get("report")
+    c.post("benchmark", size=1500)
+    while items := c.post("assignments", count=100)["items"]:
+        c.post("annotations", annotations=[{"post_id": i["post_id"], "labels": i["suggested"]} for i in items])
+    assert {row["origin"] for row in c.rows()} == {"gold"}
+    assert (c.get("report", by="gender"), c.get("report")) == before
+
+
+@sqlite_only
 def test_comparing_says_what_the_budget_can_detect(api, ctx):
     FrozenCampaign(api, ctx, audit_size=0)
     with ctx.db.read() as conn:

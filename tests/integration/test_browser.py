@@ -197,6 +197,12 @@ def test_keyboard_only_with_many_labels(admin, name, campaign, annotator):
     assert admin.status(name)["budget"]["spent"] == 3
 
 
+def test_many_labels_fit_a_laptops_screen(campaign, annotator):
+    campaign(labels=["disappointment", *(f"topic {number}" for number in range(27))], multi_label=True)
+    shown(page := annotator(viewport={"width": 1280, "height": 800}))
+    expect(page.get_by_role("button", name="topic 26")).to_be_in_viewport(ratio=1)
+
+
 def test_a_connection_that_drops_loses_no_answer_and_counts_none_twice(admin, name, campaign, annotator):
     campaign()
     page = annotator()

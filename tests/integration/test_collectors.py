@@ -124,6 +124,7 @@ def test_x_refusals_end_the_collector_without_showing_the_token(x, run, caplog, 
     run.start("x", x.url, "wrong-secret", cap=1)
     assert message in run.reaches(state="failed", spent=0)["message"]
     assert "wrong-secret" not in f"{run.api.get('/api/v1/collectors').text} {caplog.text} {run.rows(collectors)}"
+    until(lambda: not any(b"wrong-secret" in file.read_bytes() for file in run.ctx.settings.data.glob("sterling.db*")))
 
 
 def test_x_deletions(x, run):

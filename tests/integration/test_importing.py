@@ -159,6 +159,7 @@ def test_deleting_a_pool_takes_confirmation_and_leaves_nothing(ingest):
     assert ingest.add(POSTS[:1])["stored"] == 1  # the name is free at once
     assert ingest.finish(deleting)["state"] == "done"
     assert [len(ingest.rows(table)) for table in (pool_table, posts, mentions, politicians)] == [1, 1, 0, 0]
+    assert not any(b"Verbeek again" in file.read_bytes() for file in ingest.ctx.settings.data.glob("sterling.db*"))
 
 
 def test_a_labelled_file_is_removed_once_no_campaign_uses_it(ingest):
@@ -203,6 +204,14 @@ def test_an_erased_post_leaves_every_pool_and_does_not_return(ingest):
     assert ingest.add(POSTS, pool="third")["blocked"] == 1
     assert b"is wrong" not in ingest.api.get("/api/v1/pools/p/set-aside").data
     assert not any(b"is wrong" in file.read_bytes() for file in ingest.ctx.settings.data.rglob("*") if file.is_file())
+
+
+def test_an_erased_text_leaves_a_labelled_file_that_has_no_ids(ingest):
+    ingest.add(POSTS)
+    rows = [{"id": each, "text": POSTS[0]["text"], "label": "a"} for each in (None, "7", "9876543210987654321")]
+    ingest.finish(ingest.api.post("/api/v1/labelled", data={"file": part(rows)}))
+    ingest.erase(posts=[A])
+    assert [post.source_id for post in ingest.rows() if post.text == POSTS[0]["text"]] == ["9876543210987654321"]
 
 
 def test_erasing_a_row_number_spares_other_files_rows(ingest):

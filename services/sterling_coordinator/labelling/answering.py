@@ -31,7 +31,8 @@ def annotate(ctx: Context, name: str, user: Row, annotations: list[Json]) -> Jso
             ids = None if answer.get("skip") else campaign.ids_of(answer["labels"])
             kind, cost = (_skip(campaign, post), 0) if ids is None else _kind(campaign, post, spare)
             spare -= cost
-            new = {"labels": ids, "kind": kind, "confidence": answer.get("confidence"), "note": answer.get("note")}
+            note = None if post.erased else answer.get("note")  # it may quote the post
+            new = {"labels": ids, "kind": kind, "confidence": answer.get("confidence"), "note": note}
             old = post._asdict() | {"labels": post.labels and campaign.resolve(post.labels)}
             if post.holds or not new.items() <= old.items():
                 changed.append((post, new))
@@ -98,6 +99,8 @@ def _skip(campaign: Campaign, post: Row) -> str:
 
 
 def _check_withdrawal(campaign: Campaign, post: Row) -> None:
+    if post.erased:
+        raise Conflict("This post has been erased, so its answer cannot be taken back.")
     if post.ruled or not _wanted(campaign, post):
         raise Conflict("This answer has been used, so it cannot be taken back. You can still change it.")
 
@@ -149,7 +152,8 @@ def _withdraw(conn: Connection, campaign: Campaign, user: Row, post: Row) -> Non
         unanswered, ask_again = bool(recount(conn, campaign, [(post.key, post.text_hash, post.purpose)])), True
     else:
         unanswered = not post.gold_purpose
-        ask_again = unanswered and not post.held_by_another and _wanted(campaign, post) and room(conn, campaign) > 0
+        free = unanswered and not (post.held_by_another or post.erased)
+        ask_again = free and _wanted(campaign, post) and room(conn, campaign) > 0
     if post.purpose == "pilot" or post.holds:
         return
     if ask_again and unanswered:

@@ -57,9 +57,8 @@ def start(ctx: Context, conn: Connection, campaign: Campaign, size: int) -> None
 
 def draw_audit(frozen: Frozen, size: int, among: Array | None = None, detail: dict[str, Any] | None = None) -> int:
     """Draw the audit or a top-up, perhaps `among` some posts only. Returns how many texts were queued."""
-    corrected = (frozen.purposes == "benchmark")[frozen.gold]
     # A top-up covers the same posts as the audit did, audited ones included, but none labelled with the model in view.
-    eligible = (frozen.gold < 0) | (frozen.audit.sampled & ~corrected)
+    eligible = (frozen.gold < 0) | (frozen.audit.sampled & ~frozen.corrected)
     eligible &= frozen.present & frozen.covered & (True if among is None else among)
     if not eligible.any():
         return 0

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -70,6 +71,11 @@ class Frozen:
         return gold
 
     @cached_property
+    def corrected(self) -> Array:
+        """The post was labelled for the benchmark, with the model's label in view."""
+        return np.asarray((self.purposes == "benchmark")[self.gold])
+
+    @cached_property
     def present(self) -> Array:
         """The post still belongs to the campaign: it is not erased, and a new roster has not dropped it."""
         options = self.campaign.options
@@ -111,8 +117,11 @@ class Frozen:
 
     @cached_property
     def audit(self) -> Audit:
+        """A corrected prediction leans towards the model, so where the draws stand for its post, only they count."""
         waves = [self.wave(draw) for draw in self.finished("audit")]
-        return Audit.of(waves, self.scores.predicted, self.gold, self.answers)
+        audit = Audit.of(waves, self.scores.predicted, self.gold, self.answers)
+        hidden = self.corrected & audit.sampled
+        return replace(audit, gold=np.where(hidden, -1, self.gold)) if hidden.any() else audit
 
     @property
     def audited(self) -> bool:

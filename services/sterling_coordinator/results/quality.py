@@ -52,7 +52,7 @@ def notes(frozen: Frozen) -> list[str]:
     """What a reader must know before citing any figure."""
     found, campaign = counts(frozen), frozen.campaign
     pending = campaign.phase == "auditing"
-    if not (frozen.present & (frozen.gold < 0)).any():
+    if not (frozen.present & (frozen.audit.gold < 0)).any():
         lines = ["Every post has a gold label, so the shares are exact counts. They leave out annotators' errors."]
     elif frozen.audited:
         lines = ["Intervals are 95%. They describe this pool's posts, and leave out annotators' errors."]
@@ -66,6 +66,8 @@ def notes(frozen: Frozen) -> list[str]:
             f"Of the audit's posts, {found['skipped']} were skipped and {found['deleted']} deleted. "
             "The bounds allow for any answer to them."
         )
+    if frozen.audited and (known := int((frozen.corrected & frozen.present & (frozen.audit.gold >= 0)).sum())):
+        lines.append(f"{known:,} posts count as known from an earlier benchmark, whose labels lean towards the model.")
     if found["outside"]:
         lines.append(f"{found['outside']:,} posts came after the audit. They have silver labels, but are outside it.")
     return lines

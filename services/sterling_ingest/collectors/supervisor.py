@@ -12,7 +12,7 @@ from sterling import processes
 from sterling.core.collectors import KINDS
 from sterling.core.errors import Invalid, Unavailable
 from sterling.settings import Settings
-from sterling.store import collectors
+from sterling.store import collectors, erasure
 from sterling.store.db import Database, Row
 from sterling.worker import ClaimLost
 from sterling_ingest.collectors.run import Finished, Run
@@ -54,25 +54,32 @@ class Supervisor:
 
 
 def keep_going(db: Database, row: Row, stopping: threading.Event) -> None:
-    """Run one collector until it is stopped or ends. This is the boundary at which its errors are caught."""
-    pause = 0.25
+    """Run one collector until it is stopped or ends, and leave no trace of its token."""
     with suppress(ClaimLost):
-        while True:
-            with db.read() as conn:  # the saved position, not the one that a failed attempt had reached
-                saved = collectors.get(conn, row.id)
-            if saved.claim != row.claim:
-                return
-            run = Run(db, saved, stopping)
-            try:
-                import_module(f"sterling_ingest.collectors.{KINDS[row.kind].module}").collect(run)
-            except (Finished, Invalid) as end:
-                run.update(state="finished" if isinstance(end, Finished) else "failed", message=str(end), token=None)
-                return
-            except ClaimLost:
-                return
-            except Exception as error:  # noqa: BLE001
-                pause = 0.5 if run.has_saved else min(2 * pause, _LONGEST_PAUSE)
-                run.wait(pause, f"{_explain(row, error)} Trying again.")
+        _until_the_end(db, row, stopping)
+    if row.token:
+        erasure.empty_log(db)
+
+
+def _until_the_end(db: Database, row: Row, stopping: threading.Event) -> None:
+    """This is the boundary at which a collector's errors are caught."""
+    pause = 0.25
+    while True:
+        with db.read() as conn:  # the saved position, not the one that a failed attempt had reached
+            saved = collectors.get(conn, row.id)
+        if saved.claim != row.claim:
+            return
+        run = Run(db, saved, stopping)
+        try:
+            import_module(f"sterling_ingest.collectors.{KINDS[row.kind].module}").collect(run)
+        except (Finished, Invalid) as end:
+            run.update(state="finished" if isinstance(end, Finished) else "failed", message=str(end), token=None)
+            return
+        except ClaimLost:
+            return
+        except Exception as error:  # noqa: BLE001
+            pause = 0.5 if run.has_saved else min(2 * pause, _LONGEST_PAUSE)
+            run.wait(pause, f"{_explain(row, error)} Trying again.")
 
 
 def _explain(row: Row, error: Exception) -> str:

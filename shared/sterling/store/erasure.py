@@ -10,6 +10,7 @@ from sterling.store import bulk, pools
 from sterling.store.db import Database, Row, insert
 from sterling.store.selection import first_key
 from sterling.store.tables import pools as tables
+from sterling.store.tables.answers import annotations, items, leases
 from sterling.store.tables.pools import mentions, posts, set_aside, tombstones
 
 _FOUND = sa.select(
@@ -48,14 +49,15 @@ def by_authors(conn: Connection, pool_id: int, authors: Collection[str]) -> list
 
 
 def with_texts(conn: Connection, text_hashes: Sequence[int]) -> list[Row]:
-    """The posts of any pool, labelled files included, that have one of these texts."""
-    same = _FOUND.where(bulk.among(conn, posts.c.text_hash, text_hashes))
+    """The posts of any pool that have one of these texts, each with whether it is `hidden`: in a labelled file."""
+    hidden = sa.select(tables.pools.c.hidden).where(tables.pools.c.id == posts.c.pool_id).scalar_subquery()
+    same = _FOUND.add_columns(hidden.label("hidden")).where(bulk.among(conn, posts.c.text_hash, text_hashes))
     every_pool = conn.scalars(sa.select(tables.pools.c.id)).all()
     return list(conn.execute(same.where(bulk.among(conn, posts.c.pool_id, every_pool))))
 
 
 def blank(conn: Connection, found: Iterable[Row]) -> None:
-    """Empty these posts, drop their mentions, and correct their pools' counts."""
+    """Empty these posts, drop their mentions and notes, end their leases, and correct their pools' counts."""
     by_pool = defaultdict(list)
     for post in found:
         by_pool[post.pool_id].append(post.key)
@@ -67,6 +69,11 @@ def blank(conn: Connection, found: Iterable[Row]) -> None:
         conn.execute(posts.update().where(bulk.among(conn, posts.c.key, keys)).values(nothing))
         theirs = bulk.among(conn, mentions.c.post_key, keys)
         conn.execute(mentions.delete().where(mentions.c.roster_id == pool.roster_id, theirs))
+        noted = annotations.c.note.is_not(None), bulk.among(conn, annotations.c.post_key, keys)
+        conn.execute(annotations.update().where(*noted).values(note=None))
+        item = items.c.campaign_id == leases.c.campaign_id, items.c.text_hash == leases.c.text_hash
+        shown = sa.exists().where(*item, bulk.among(conn, items.c.post_key, keys))
+        conn.execute(leases.update().where(leases.c.expires_at > 0, shown).values(expires_at=0))
         # A row that could not be read may be a copy of anything.
         conn.execute(
             set_aside.update().where(set_aside.c.pool_id == pool_id, set_aside.c.content != "").values(content="")
