@@ -51,7 +51,7 @@ def _erase_posts(conn: Connection, pool_name: str, posts: Sequence[Row]) -> list
     same = {(post.source_id, post.text_hash) for post in posts}
     alike = erasure.with_texts(conn, [*retweets, *(post.text_hash for post in posts)])
     # A labelled file often has row numbers or no ids, and then the text is all that shows which post a row is.
-    same |= {(p.source_id, p.text_hash) for p in alike if p.hidden and not values.is_platforms(p.source_id)}
+    same |= {(p.source_id, p.text_hash) for p in alike if p.hidden and not values.is_platform_id(p.source_id)}
     every = [post for post in alike if post.text_hash in retweets or (post.source_id, post.text_hash) in same]
     erasure.blank(conn, every)
     blocks = [f"post {source_id} {text_hash}" for source_id, text_hash in same] + [f"text {each}" for each in retweets]

@@ -95,15 +95,12 @@ class Rows:
                 extra[f"{at.date}_as_written"] = written
                 self._unread_dates.add(f"{at.date}_as_written")
                 self.doubts[f"have a date that cannot be read; it is kept in {at.date}_as_written"] += 1
-        # Files that were joined from several have a column under two names, and each row fills one.
-        label_cell = get("label") if at.label == "labels" and row["labels"] in (None, "") else get(at.label)
-        id_cell = get("id") if at.id == "id_str" and row["id_str"] in (None, "") else get(at.id)
-        if label_cell is not None and (labels := values.labels(label_cell)) is not None:
+        if at.label and (labels := values.labels(row[at.label])) is not None:
             post.labels = [self._spellings.setdefault(label.casefold(), label) for label in labels]
         if isinstance(accounts := get(at.accounts), list):
             post.accounts = values.storable(" ".join(str(account) for account in accounts if account)) or None
         post.extra = _json(extra) if extra else None
-        self._set_id(post, values.identifier(id_cell))
+        self._set_id(post, values.identifier((row["id_str"] or get("id")) if at.id == "id_str" else get(at.id)))
         return post
 
     def _set_author(self, post: Post, author: Any, author_id: Any) -> None:

@@ -78,7 +78,7 @@ def is_worldwide(source_id: str) -> bool:
     return len(source_id) >= 15 and not source_id.endswith("000") and not is_rounded(source_id)
 
 
-def is_platforms(source_id: str) -> bool:
+def is_platform_id(source_id: str) -> bool:
     """As `is_worldwide`, but not for an id that was made from a row's content."""
     return is_worldwide(source_id) and not re.fullmatch(r"p[0-9a-f]{16}(-\d+)?", source_id)
 

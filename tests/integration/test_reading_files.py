@@ -203,9 +203,8 @@ def test_a_post_whose_lines_have_as_many_commas_as_a_row_stays_whole(read):
     assert [post.text for post in read('id,text,label\n70,"Yes, sure\n1,5 million",a\n')] == ["Yes, sure\n1,5 million"]
 
 
-def test_an_empty_column_does_not_hide_its_twin(read):
-    (post,) = read(json.dumps({"id_str": None, "id": 3, "text": "Hi", "labels": None, "label": "a"}) + "\n")
-    assert (post.id, post.labels) == ("3", ["a"])
+def test_an_empty_id_str_does_not_hide_the_id(read):
+    assert [post.id for post in read(json.dumps({"id_str": None, "id": 3, "text": "Hi"}) + "\n")] == ["3"]
 
 
 def test_a_platforms_ids_in_a_pandas_index_are_kept(read):
