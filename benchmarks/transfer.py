@@ -1,6 +1,6 @@
 """Transfer from English to German, and self-training beside gold alone, through `sterling simulate`.
 
-    python benchmarks/transfer.py DATA OUT [EXPERIMENT ...] [--seeds 1]
+    python benchmarks/transfer.py DATA OUT [EXPERIMENT ...] [--seeds 3]
 
 DATA and OUT are as for learning_curves.py.
 """
