@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 from sterling.core.campaign import fold
 from sterling.core.cleaning import clean
 from sterling.core.metrics import Bools, decide, indicators
+from sterling_cli.simulation.runs import training_budget
 from sterling_ingest.items import Post
 
 
@@ -24,8 +25,7 @@ def run(train: Sequence[Post], test: Sequence[Post], names: list[str], body: dic
         return [np.flatnonzero(row).tolist() for row in marks]
 
     order, points = np.random.default_rng(body["seed"]).permutation(len(train)), []
-    for_training = body["budget"] - round(body["audit"] * body["budget"])
-    for size in sorted({min(size, len(train)) for size in (*body["measure_at"], for_training)} - {0}):
+    for size in sorted({min(size, len(train)) for size in (*body["measure_at"], training_budget(body))} - {0}):
         chosen = [train[i] for i in order[:size]]
         tfidf = make_union(TfidfVectorizer(ngram_range=(1, 2)), TfidfVectorizer(analyzer="char", ngram_range=(3, 5)))
         known = tfidf.fit_transform([clean(post.text, "paper") for post in chosen])

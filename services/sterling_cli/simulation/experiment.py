@@ -40,7 +40,7 @@ def _body(settings: Json, names: list[str], posts: Sequence[Post], budget: int, 
     body: Json = {"audit": 0, "multi_label": multi, "seed": 0, "budget": budget} | request_body(names, settings)
     if body.get("protocol") == "upper-bound":
         body["budget"], at = len(posts), []
-    room = body["budget"] - round(body["audit"] * body["budget"])
+    room = runs.training_budget(body)
     if beyond := [point for point in at if point > room]:
         raise Invalid(f"--at {beyond[0]} is beyond the {room} labels that the budget leaves for training.")
     return body | {"measure_at": sorted({*at, *body.get("measure_at", ())})}
@@ -86,20 +86,20 @@ def simulate(
 
     at_random = (name for name, body in bodies.items() if "random" in (body.get("strategy"), body.get("protocol")))
     result = summary.summarise(done, names, next(iter(bodies.values()))["multi_label"], next(at_random, None))
-    result["notes"] = _notes(posts, test_rows)
+    result["notes"] = _notes(posts, test, len(test_rows))
     shutil.rmtree(scratch if out else folder, ignore_errors=True)
     if out:
         _write(result, out)
     return result
 
 
-def _notes(train: Sequence[Post], test: Sequence[Post]) -> list[str]:
-    known, scored = {post.text_hash for post in train}, [post for post in test if post.labels is not None]
+def _notes(train: Sequence[Post], scored: Sequence[Post], rows: int) -> list[str]:
+    known = {post.text_hash for post in train}
     counts = {
-        "have no label, and are not scored": len(test) - len(scored),
+        "have no label, and are not scored": rows - len(scored),
         "are in the training file too, which can flatter the scores": sum(post.text_hash in known for post in scored),
     }
-    return [f"{count:,} of the {len(test):,} test posts {what}." for what, count in counts.items() if count]
+    return [f"{count:,} of the {rows:,} test posts {what}." for what, count in counts.items() if count]
 
 
 def _start(cleanup: ExitStack, scratch: Path, train: Path, bodies: dict[str, Json]) -> Client:

@@ -14,6 +14,10 @@ from sterling_ingest.items import Post
 POOL = "train"
 
 
+def training_budget(body: Json) -> int:
+    return int(body["budget"] - round(body["audit"] * body["budget"]))
+
+
 def run(client: Client, name: str, body: Json, posts: Sequence[Post], draw: Callable[[float], None]) -> Json:
     """Answer the campaign from the posts' own labels, going on from where an earlier try stopped."""
     began = time.monotonic()

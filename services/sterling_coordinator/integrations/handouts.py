@@ -47,9 +47,10 @@ def hand_out(ctx: Context, name: str, user: Row, count: int, days: float, format
     if not items:
         with ctx.db.read() as conn:
             reserved = queue.spend(conn, campaign).reserved
-        reason = "its pilot is under way" if campaign.piloting and not campaign.paused else f"it is {campaign.state}"
-        if reserved and not campaign.paused:
-            reason = f"{reserved} are with annotators or in earlier files"
+        if campaign.paused or not (reserved or campaign.piloting):
+            reason = f"it is {campaign.state}"
+        else:
+            reason = f"{reserved} are with annotators or in earlier files" if reserved else "its pilot is under way"
         raise Conflict(f"The campaign has no post to hand out just now: {reason}.")
     notes = [f"{len(items)} posts are reserved for {days:g} days."]
     if format == "label-studio":

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sterling.client.base import route
-from sterling.client.pools import Frame, PoolsClient
+from sterling.client.pools import Frame, PoolsClient, is_frame, listed
 from sterling.client.progress import following
 from sterling.core import Json
 from sterling.core.errors import Invalid, SterlingError
@@ -81,8 +81,8 @@ class CampaignsClient(PoolsClient):
 
     def predict(self, name: str, texts: Sequence[str] | Frame) -> list[Json]:
         """A frame's texts are those in its column `text`."""
-        listed = _texts(texts)
-        batches = (listed[start : start + 1000] for start in range(0, len(listed), 1000))
+        texts = _texts(texts)
+        batches = (texts[start : start + 1000] for start in range(0, len(texts), 1000))
         return [
             row
             for batch in batches
@@ -124,8 +124,8 @@ def _names(labels: Any) -> list[Any]:
 
 
 def _texts(texts: Any) -> list[str]:
-    if not hasattr(type(texts), "columns"):
-        return [texts] if isinstance(texts, str) else list(texts)
+    if not is_frame(texts):
+        return listed(texts)
     if "text" not in texts.columns:
         raise Invalid("The data frame has no column `text`. Pass the column that holds the texts.")
     return list(texts["text"])

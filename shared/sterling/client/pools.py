@@ -45,7 +45,7 @@ class PoolsClient(BaseClient):
         self, paths: PathLike | Iterable[PathLike], pool: str, roster: PathLike | None = None, **reading: str | None
     ) -> Json:
         """Import files and folders, all or none, making the pool if need be. Returns the account of every row."""
-        single = isinstance(paths, str | Path) or hasattr(type(paths), "columns")
+        single = isinstance(paths, str | Path) or is_frame(paths)
         parts = [("file", path) for path in cast(Iterable[PathLike], [paths] if single else paths)]
         parts += [] if roster is None else [("roster", roster)]
         return self.wait(self._send("POST", route("pools", pool, "imports"), parts, {**reading, "create": "true"}))
@@ -68,7 +68,7 @@ class PoolsClient(BaseClient):
         self.download(route("pools", pool, "set-aside"), target, job=job)
 
     def erase(self, pool: str, posts: Iterable[str] = (), authors: Iterable[str] = ()) -> Json:
-        body = {"posts": _listed(posts), "authors": _listed(authors)}
+        body = {"posts": listed(posts), "authors": listed(authors)}
         return self.wait(self.request("POST", route("pools", pool, "erasures"), json=body))
 
     def start_collector(self, pool: str, kind: str, token: str | None = None, **settings: Any) -> Json:
@@ -102,13 +102,17 @@ def _given(values: Json) -> Json:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _listed(values: Iterable[str]) -> list[str]:
+def is_frame(value: object) -> bool:
+    return hasattr(type(value), "columns")
+
+
+def listed(values: Iterable[str]) -> list[str]:
     return [values] if isinstance(values, str) else list(values)
 
 
 def _content(file: Any, stack: ExitStack) -> tuple[str, IO[bytes]]:
     """A name and a stream, for a path or for a pandas or polars frame."""
-    if not hasattr(type(file), "columns"):
+    if not is_frame(file):
         return Path(file).absolute().name, _open(Path(file), stack)
     packed = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     try:
