@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from sterling.core.options import PRESETS, Options
+from sterling.core.reading import FIELDS
 from sterling_cli import common
 from sterling_cli.common import FILE
 from sterling_cli.options import Several, option_for, reading_options
@@ -38,7 +39,7 @@ def request_body(names: list[str], values: dict[str, Any]) -> dict[str, Any]:
     for role in ("model", "student"):
         if role in given and Path(given[role]).is_dir():
             given[role] = str(Path(given[role]).resolve())
-    reading = {n: given.pop(n) for n in list(given) if n.endswith("_column") or n in ("date_order", "encoding")}
+    reading = {name: given.pop(name) for name in FIELDS if name in given}
     return {
         "labels": labels,
         "sources": sources,

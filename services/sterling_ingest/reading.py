@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from sterling.core.campaign import fold
 from sterling.core.errors import Invalid
 from sterling.core.reading import Reading
 from sterling_ingest import columns, dates, files
@@ -16,9 +17,19 @@ from sterling_ingest.rows import Rows
 _PATIENCE = 10_000  # a file that begins with this many bad rows is the wrong file
 
 
-def read_posts(path: Path | str, options: Reading) -> Iterator[Post]:
-    """Yield the posts of a file as a new pool would hold them. `Reader` also gives the rows set aside."""
-    return (item for item in as_in_new_pool(Reader(Path(path), options)) if isinstance(item, Post))
+def read_posts(path: Path | str, options: Reading, *, multi_label: bool = False) -> list[Post]:
+    """The posts of a labelled file, with the ids of a new pool. Under multi-label, each label may have its own row."""
+    rows = [item for item in Reader(Path(path), options) if isinstance(item, Post)]
+    firsts: dict[tuple[str, int], Post] = {}
+    for row in rows:
+        first = firsts.setdefault((row.source_id, row.text_hash), row)
+        known = {*map(fold, first.labels or ())}
+        if row.labels is not None and (first.labels is None or known != {*map(fold, row.labels)}):
+            if first.labels is not None and not multi_label:
+                hint = "Keep one row, or pass --multi-label if both apply"
+                raise Invalid(f"In {path}, post {row.source_id} comes again with another label. {hint}.")
+            first.labels = [*(first.labels or ()), *(label for label in row.labels if fold(label) not in known)]
+    return [post for post in as_in_new_pool(firsts.values() if multi_label else rows) if isinstance(post, Post)]
 
 
 class Reader:

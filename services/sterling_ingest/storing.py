@@ -8,7 +8,6 @@ from typing import Any
 import orjson
 from sqlalchemy import Connection
 
-from sterling.core.roster import Politician
 from sterling.store import erasure, pools, rosters
 from sterling.store.db import Row
 from sterling_ingest import erasing
@@ -34,7 +33,7 @@ class Mentions:
 
     def __init__(self, conn: Connection, roster_id: int | None) -> None:
         self.roster_id = roster_id
-        self.politicians = [Politician.from_row(row) for row in rosters.members(conn, roster_id)]
+        self.politicians = rosters.people_on(conn, roster_id)
         self.matcher = Matcher(self.politicians)
 
     def rows(self, keyed: Iterable[tuple[int, Post | Row]]) -> list[tuple[Any, ...]]:

@@ -1,5 +1,6 @@
 """`sterling simulate`, run as a user runs it."""
 
+import csv
 import json
 import signal
 import subprocess
@@ -67,3 +68,17 @@ def test_a_mistake_gets_one_line(command, options, message):
     assert result.returncode != 0
     assert message in result.stderr
     assert result.stderr.count("\n") == 1
+
+
+def test_a_row_for_each_label_loses_none(example, tiny_model, tmp_path):
+    posts = [json.loads(line) for line in (example / "posts.jsonl").read_text().splitlines()][:60]
+    with (file := tmp_path / "rows.csv").open("w", newline="") as out:
+        rows = [[post["id"], post["text"], label] for post in posts for label in (*post["labels"], "seen")]
+        csv.writer(out).writerows([["id", "text", "label"], *rows])
+    command = [STERLING, "simulate", file, "--test", file, "--model", tiny_model, "--budget", "20", "--svm", "--json"]
+    refused = subprocess.run(command, capture_output=True, text=True)
+    assert f"post {posts[0]['id']} comes again with another label" in refused.stderr
+
+    ours, svm = json.loads(subprocess.check_output([*command, "--multi-label"]))["settings"]
+    assert ours["curve"][0]["classes"]["seen"]["found"] == svm["curve"][0]["classes"]["seen"]["found"] == 20
+    assert svm["mcnemar"][0]["classes"].keys() == {"offensive", "other", "seen"}

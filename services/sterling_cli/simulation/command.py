@@ -7,14 +7,14 @@ from typing import Any
 
 import click
 
-from sterling.core import Json
+from sterling.core import Json, reading
 from sterling_cli.campaign_options import campaign_options
 from sterling_cli.common import FILE, given, prints, table
 from sterling_cli.options import Several
 
 # What adaptation and active picking each add: with the first setting, which has both, these make the four cases.
 ABLATION = ("--adapt off", "--adapt on --strategy random", "--adapt off --strategy random")
-SHARED = ("test", "encoding", "date_order", "pilot")  # and the columns: settings are compared on the same posts
+SHARED = ("test", "pilot", *reading.FIELDS)  # settings are compared on the same posts
 
 
 @click.command(add_help_option=False)
@@ -87,7 +87,7 @@ def simulate(
             changed = _variant.make_context("--vs", shlex.split(changes)).params
         except ValueError as error:
             raise click.UsageError(f"Cannot read --vs {changes!r}: {error}.") from error
-        if shared := next((name for name in given(changed) if name in SHARED or name.endswith("_column")), None):
+        if shared := next((name for name in given(changed) if name in SHARED), None):
             raise click.UsageError(f"--vs cannot change --{shared.replace('_', '-')}: all settings share it.")
         settings[changes.replace("--", "")] = options | given(changed)
     if svm:

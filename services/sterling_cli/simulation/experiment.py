@@ -52,8 +52,7 @@ def simulate(
     """`settings` has the campaign options of each variant, the first of which the others are compared with."""
     first = next(iter(settings.values()))
     reading = Reading.of(first, any_dates=True)
-    posts = list(read_posts(train, reading))
-    test_rows = list(read_posts(first["test"], reading))
+    posts, test_rows = (read_posts(file, reading, multi_label=first["multi_label"]) for file in (train, first["test"]))
     test = [post for post in test_rows if post.labels is not None]
     if budget and (bare := next((post for post in posts if post.labels is None), None)):
         raise Invalid(f"Post {bare.id} in {train} has no label, and a simulation takes its answers from the labels.")

@@ -51,6 +51,7 @@ def _mcnemar(first: list[Json], second: list[Json], names: list[str], multi_labe
         right = [
             [truth == predicted for truth, predicted in (_marks(point, names) for point in pair)]
             for pair in zip(points, others.get(size, ()), strict=False)
+            if len(pair[0]["truth"]) == len(pair[1]["truth"])
         ]
         if right and multi_label:
             each = {n: median(comparison.mcnemar(a[:, i], b[:, i]) for a, b in right) for i, n in enumerate(names)}

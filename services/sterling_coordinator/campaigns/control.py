@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 from sterling.core.campaign import Campaign, Label, fold
 from sterling.core.errors import Conflict, Invalid
 from sterling.core.options import Options
-from sterling.core.roster import Politician
 from sterling.store import campaigns, gold, jobs, queue, rosters, selection, texts
 from sterling.store.db import Row
 from sterling_coordinator.campaigns import training
@@ -69,7 +68,7 @@ def _check(labels: list[dict[str, Any]], budget: int, options: Options) -> None:
 
 def _parties(conn: Connection, pool: Row, options: Options) -> tuple[str, ...]:
     """As the roster spells them, since SQL can ignore the case of ASCII letters only."""
-    people = map(Politician.from_row, rosters.members(conn, pool.roster_id) if options.parties else ())
+    people = rosters.people_on(conn, pool.roster_id) if options.parties else []
     known = sorted({party.value for person in people for party in person.parties})
     for party in options.parties:
         if fold(party) not in map(fold, known):

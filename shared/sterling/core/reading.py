@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 ROLES = ("text", "id", "date", "author", "label")
+FIELDS = (*(f"{role}_column" for role in ROLES), "date_order", "encoding")  # as forms and commands name them
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from sterling.core.options import Options
+from sterling.core.roster import Politician
 from sterling.store import bulk, pools
 from sterling.store.db import Row
 from sterling.store.tables.pools import mentions, politicians
@@ -21,6 +22,10 @@ def add(conn: Connection, pool_id: int, roster_id: int, people: Sequence[Mapping
 def members(conn: Connection, roster_id: int | None) -> Sequence[Row]:
     query = politicians.select().where(politicians.c.roster_id == roster_id)
     return conn.execute(query.order_by(politicians.c.id)).all()
+
+
+def people_on(conn: Connection, roster_id: int | None) -> list[Politician]:
+    return [Politician.from_row(row) for row in members(conn, roster_id)]
 
 
 def posts_per_member(conn: Connection, roster_id: int | None) -> dict[int, int]:

@@ -12,7 +12,6 @@ from sterling.core.cleaning import clean
 from sterling.core.errors import Invalid
 from sterling.core.metrics import Bools, indicators
 from sterling.core.names import NOBODY, Names
-from sterling.core.roster import Politician
 from sterling.store import gold, rosters, selection
 from sterling.store.db import Row
 
@@ -31,8 +30,7 @@ def hidden_names(conn: Connection, campaign: Campaign) -> Names:
         return NOBODY
     # A roster never changes under its id, and /predict cannot afford to read it for every call.
     if (held := conn.info.get("names")) is None or held[0] != campaign.roster_id:
-        people = map(Politician.from_row, rosters.members(conn, campaign.roster_id))
-        held = conn.info["names"] = campaign.roster_id, Names.of(people)
+        held = conn.info["names"] = campaign.roster_id, Names.of(rosters.people_on(conn, campaign.roster_id))
     return held[1]
 
 
