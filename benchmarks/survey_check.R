@@ -4,7 +4,7 @@
 suppressMessages(library(survey))
 args <- commandArgs(trailingOnly = TRUE)
 rows <- read.csv(args[1], colClasses = c(id = "character"), check.names = FALSE)
-rows <- rows[rows$audit != "outside", ]
+rows <- rows[rows$in_report, ]
 rows$y <- vapply(strsplit(rows$labels, "|", fixed = TRUE), function(labels) args[3] %in% labels, TRUE)
 posts <- rows[!duplicated(rows$id), ]
 draws <- posts[rep(seq_len(nrow(posts)), posts$audit_draws), ]  # a post drawn twice counts twice

@@ -118,6 +118,60 @@ def test_finishing_the_audit_early_leaves_a_smaller_audit(api, ctx):
     assert c.post("audit", size=160) == {"queued": 160, "budget": 310, "budget_added": 10}
 
 
+def viral(api, ctx):
+    """Half of the posts are copies of twenty texts, which a large top-up is sure to ask for."""
+    c = FrozenCampaign(api, ctx, audit_size=20, text=np.r_[np.arange(1000), np.repeat(np.arange(100, 120), 50)])
+    c.truth[(c.text >= 100) & (c.text < 120)] = True, False
+    c.answer()
+    return c
+
+
+@sqlite_only
+def test_the_bounds_allow_for_much_copied_texts_that_a_top_up_skips(api, ctx):
+    c = viral(api, ctx)
+    c.post("audit", size=300)
+    c.answer(ids := c.take(), skip=[i for i in ids if 100 <= c.text[int(i)] < 120])
+    row = c.shares()["all"]
+    assert row["low"] <= c.truth[:, 0].mean() <= row["high"]
+
+
+@sqlite_only
+def test_an_abandoned_top_up_counts_only_for_what_was_answered(api, ctx):
+    c = viral(api, ctx)
+    before = c.shares()["all"]
+    for _ in range(2):
+        c.post("audit", size=300)
+        c.post("finish")
+        assert (c.shares()["all"], c.get("audit")["skipped"]) == (before, 0)
+    c.post("audit", size=300)
+    c.answer(c.take(150))
+    c.post("finish")
+    row = c.shares()["all"]
+    assert row["low"] <= c.truth[:, 0].mean() <= row["high"] < row["low"] + width(before)
+
+
+@sqlite_only
+def test_an_answer_taken_back_leaves_the_rest_of_the_audit_standing(api, ctx):
+    c = FrozenCampaign(api, ctx)
+    first = c.answer()[0]
+    c.post("audit", size=50)
+    c.answer()
+    before = c.shares()["all"]
+    c.post("undo", post_id=first)
+    assert c.shares()["all"]["audit_labels"] == before["audit_labels"] - 1
+    c.answer([first])
+    assert c.shares()["all"] == before
+
+
+@sqlite_only
+def test_a_pool_labelled_but_for_one_skip_gets_bounds_one_post_apart(api, ctx):
+    c = FrozenCampaign(api, ctx, size=60, audit_size=100)
+    c.answer(ids := c.take(), skip=ids[:1])
+    row = c.shares()["all"]
+    known = np.delete(c.truth[:, 0], int(ids[0])).sum()
+    assert (row["low"], row["high"]) == pytest.approx((known / 60, (known + 1) / 60))
+
+
 @sqlite_only
 def test_a_thin_group_gets_no_share_until_it_is_topped_up(api, ctx):
     c = FrozenCampaign(api, ctx)
@@ -161,6 +215,10 @@ def test_later_posts_get_silver_labels_outside_the_audit(api, ctx):
     assert c.get("audit")["outside"] == 50
     assert [row["id"] for row in c.rows() if row["audit"] == "outside"] == [str(i) for i in range(2000, 2050)]
     assert all(int(row["id"]) < 2000 for row in c.rows(min_precision=0.8))
+    c.post("benchmark", size=1000)
+    c.answer()
+    assert {row["id"] for row in c.rows(form="mentions") if row["in_report"]} == set(map(str, range(2000)))
+    assert "count as known" not in " ".join(c.get("report")["notes"])
     c.add_posts(5, scored=False)
     assert "still being scored" in api.get("/api/v1/campaigns/c/export").headers["Sterling-Notes"]
 

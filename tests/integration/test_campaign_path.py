@@ -266,6 +266,7 @@ def test_a_target_score_stops_the_campaign(client, create, name, truth, posts, t
         ({"budget": 0}, "no budget for training"),
         ({"labels": ["a"]}, "between 2 and 500 labels"),
         ({"labels": ["Rude", "rude "]}, "listed twice"),
+        ({"labels": ["a|b", "a"], "multi_label": True}, "separates a post's labels"),
         ({"model": "/no/such/folder"}, "Unknown model"),
         ({"strategy": "cleverest"}, "strategy: Must be one of"),
         ({"target": 0.8}, "needs a dev file"),

@@ -39,7 +39,7 @@ def awkward(api, ctx):
     rows = {30 + i: {"text": text} for i, text in enumerate(AWKWARD)}
     rows[29] = {"post_id": LONG_ID, "extra": {"region": {"nested": [1]}, "Origin": int(LONG_ID)}}
     rows[28] = {"extra": None, "text": "see https://x.example/ann @ann.bsky.social, @bo@toots.example."}
-    rows[27] = {"text": "'@cy: &lt;3 &amp; mail c.y@post.example or www.x.example/cy"}
+    rows[27] = {"text": "'@cy: &lt;3 &amp; mail c.y@post.example or photos.example/cy"}
     return FrozenCampaign(api, ctx, size=60, audit_size=0, rows=rows)
 
 

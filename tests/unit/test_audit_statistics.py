@@ -14,6 +14,7 @@ from scipy import special, stats
 from sterling import charts
 from sterling.core import guarantee, power, sampling
 from sterling.core.calibration import fit_calibration
+from sterling.core.estimates import Audit, Shares
 from sterling.core.intervals import Groups, Sample, proportion
 
 bench = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "audit_coverage.py")))
@@ -88,6 +89,24 @@ def test_intervals_cover_the_truth(share, size, scenario):
     pool = bench.make_pool(*scores(0.92), share, rng, posts=5000, viral=scenario == "viral")
     found = bench.interval_cell(pool, size, scenario, 300, rng)
     assert min(found["overall"], found["worst group"], found["difference"], found["precision, recall, F1"]) >= 0.93
+
+
+@pytest.mark.parametrize("shown", [0.05, 0.5])
+def test_intervals_cover_the_truth_when_a_top_up_of_a_viral_pool_is_finished_early(shown):
+    rng = np.random.default_rng(0)
+    pool = bench.make_pool(*scores(0.92), 0.3, rng, posts=1000, viral=True)
+    risk, covered = bench.risk_of(pool, rng), []
+    for _ in range(400):
+        paid = np.zeros(len(pool.answers), bool)
+        first = bench.buy(pool, sampling.design(pool.text, risk, ~paid[pool.text], paid, 60), paid, 60, rng)
+        asked, plan = paid.copy(), sampling.design(pool.text, risk, first.stratum >= 0, paid, 300)
+        more = bench.buy(pool, plan, asked, 300, rng)
+        repeated, unseen = paid[pool.text[more.drawn]], asked & ~paid & (rng.random(len(paid)) >= shown)
+        waves = [first, more.as_shown(unseen[pool.text], repeated)]
+        audit = Audit.of(waves, pool.probs >= 0.5, np.where((asked & ~unseen)[pool.text], pool.text, -1), pool.answers)
+        found = Shares(audit, pool.groups).share(0)
+        covered.append(found.low[3] <= pool.truth[:, 0].mean() <= found.high[3])
+    assert np.mean(covered) >= 0.93
 
 
 def test_intervals_cover_the_positives_that_a_sharp_model_hides():

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from sterling.core.campaign import Campaign, Label, fold
+from sterling.core.campaign import Campaign, Label, check_label_name, fold
 from sterling.core.errors import Conflict, Invalid
 from sterling.core.options import Options
 from sterling.store import campaigns, gold, jobs, queue, rosters, selection, texts
@@ -56,6 +56,8 @@ def create(
 
 def _check(labels: list[dict[str, Any]], budget: int, options: Options) -> None:
     names = [fold(label["name"]) for label in labels]
+    for label in labels:
+        check_label_name(label["name"], options)
     if twice := [label["name"] for label in labels if names.count(fold(label["name"])) > 1]:
         raise Invalid(f"The label {twice[-1]!r} is listed twice.")
     if not options.dev and (options.target is not None or "plateau" in options.stop):
@@ -174,6 +176,7 @@ def reopen(ctx: Context, name: str, budget: int | None) -> None:
         gold.release_for_training(conn, campaign)
         campaign.phase, campaign.model_id, campaign.paused, campaign.error = "labelling", None, False, None
         campaign.options = replace(campaign.options, stop=(), target=None)  # or it would stop at once
+        progress.pilot_over = True
         progress.stop_reason, progress.scoring, progress.picked, progress.spent_before = None, None, None, spent
         _reserve_audit(campaign)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from sterling.core.campaign import Campaign, Label, fold
+from sterling.core.campaign import Campaign, Label, check_label_name, fold
 from sterling.core.errors import Conflict, Invalid, NotFound
 from sterling.store import answers, campaigns, codebooks, gold, jobs, models
 from sterling.store.db import Row
@@ -86,6 +86,7 @@ def _label(campaign: Campaign, label_id: int) -> Label:
 
 def _check_name(campaign: Campaign, name: str, but: Label | None = None) -> None:
     """A former name stays taken: the campaign's labelled files, and answers still on their way, may use it."""
+    check_label_name(name, campaign.options)
     for label in campaign.labels:
         if label is not but and fold(name) == fold(label.name):
             raise Conflict(f"There is already a label {label.name!r}. To join two labels, merge them.")

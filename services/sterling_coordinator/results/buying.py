@@ -43,6 +43,8 @@ def benchmark(ctx: Context, name: str, size: int) -> dict[str, Any]:
 def _buy(ctx: Context, name: str, draw: Callable[[Frozen], int]) -> dict[str, Any]:
     with changing(ctx, name) as (conn, campaign):
         require_model(campaign)
+        if campaign.paused:
+            raise Conflict(f"{name} is paused. Resume it first.")
         if campaign.phase != "done":
             raise Conflict(f"{name} still has {queue.waiting(conn, campaign)} posts waiting. Label those first.")
         if not (queued := draw(Frozen(ctx, conn, campaign))):

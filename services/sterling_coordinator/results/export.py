@@ -27,7 +27,7 @@ ORIGINS = ("both", "gold", "silver")
 # An e-mail address, or a handle with the dots and host that it has on Bluesky and Mastodon.
 HANDLE = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[@\uff20]\w+(?:[.@-]\w+)*")
 # A link to a profile or a post names its account.
-LINK = re.compile(r"(?:https?://|\bwww\.|\b(?:twitter|x)\.com/|\bbsky\.app/)\S+", re.IGNORECASE)
+LINK = re.compile(r"(?:https?://|\bwww\.|(?<![\w.@-])(?:[a-z0-9-]+\.)+[a-z]{2,}/)\S+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -122,9 +122,11 @@ def _posts(pages: Pages, form: str) -> Table:
 def _mentions(pages: Pages, form: str) -> Table:
     """One row per post and politician, with what R's `survey` needs to redo the estimates."""
     posts, audit = pages.frozen.posts, pages.frozen.audit
+    marks = audit.sampled, pages.frozen.covered
     fixed: dict[str, Kind] = {"id": "text", "politician": "text", "party": "text", "created_at": "text"}
     fixed |= pages.label_columns | {"predicted": "list"}
     fixed |= {"audit_frame": "flag", "audit_draws": "integer", "audit_stratum": "integer", "audit_weight": "number"}
+    fixed |= {"in_report": "flag"}
     draws: dict[int, tuple[int, int | None, float | None]] = {}
     for draw in np.flatnonzero(audit.sampled[audit.drawn]).tolist():
         times, stratum, _ = draws.get(row := int(audit.drawn[draw]), (0, int(audit.sample.stratum[draw]), None))
@@ -137,8 +139,8 @@ def _mentions(pages: Pages, form: str) -> Table:
             [*zip(*page.mentions, strict=True), *((row, -1, None) for row in unnamed)], key=lambda pair: pair[:2]
         )
         design = zip(*(draws.get(row, (0, None, None)) for row in page.rows.tolist()), strict=True)
-        framed = [row >= 0 and bool(audit.sampled[row]) for row in page.rows.tolist()]
-        per_post = [page.stored["created_at"], *page.labels, pages.predicted(page.rows), framed, *design]
+        framed, reported = ([row >= 0 and bool(mark[row]) for row in page.rows.tolist()] for mark in marks)
+        per_post = [page.stored["created_at"], *page.labels, pages.predicted(page.rows), framed, *design, reported]
         return [
             [page.ids[row] for row, _, _ in pairs],
             [pages.politicians[who] if who >= 0 else None for _, who, _ in pairs],

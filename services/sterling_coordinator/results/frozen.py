@@ -1,7 +1,7 @@
 """A campaign's frozen model with its scores, gold labels and draws: what audits, reports and exports all start from."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, lru_cache
@@ -58,6 +58,7 @@ class Frozen:
         self.gold_hashes = np.array([row.text_hash for row in labelled], np.int64)
         self.purposes = np.array([row.purpose for row in labelled] + [""])
         self.answers = indicators([row.labels for row in labelled], campaign.label_ids)
+        self._under_way = audits.under_way(conn, campaign)
         self._never_shown = audits.never_shown(conn, campaign)
         self._erased = np.isin(self.scores.keys, columns.erased_keys(conn, campaign))
 
@@ -90,7 +91,7 @@ class Frozen:
 
     def finished(self, purpose: str) -> list[Row]:
         """Draws count once their queue is empty. Only the latest can still be waiting."""
-        over = self.draws[:-1] if self.campaign.phase == "auditing" else self.draws
+        over = self.draws[:-1] if self._under_way else self.draws
         return [draw for draw in over if draw.purpose == purpose]
 
     def _stored(self, draw: Row) -> tuple[Array | slice, Array, Array]:
@@ -99,13 +100,33 @@ class Frozen:
         rows = slice(None) if same else find(self.scores.keys, arrays["keys"])
         return rows, arrays["stratum"], find(self.scores.keys, arrays["drawn"])
 
-    def wave(self, draw: Row) -> Wave:
-        """The queue is in random order, so posts that nobody saw before an early finish just leave the sample."""
+    @cached_property
+    def _unseen(self) -> Array:
+        """The post was drawn, but shown to nobody. One that was erased meanwhile counts as missing instead."""
+        return np.asarray(np.isin(self.scores.hashes, self._never_shown) & (self.gold < 0) & ~self._erased)
+
+    def _whole(self, draw: Row) -> Wave:
         rows, stored, drawn = self._stored(draw)
         stratum = np.full(len(self.scores), OUTSIDE, np.int16)
         stratum[rows] = stored
-        unseen = np.isin(self.scores.hashes[drawn], self._never_shown) & (self.gold[drawn] < 0)
-        return Wave(stratum, drawn[~unseen | self._erased[drawn]])
+        return Wave(stratum, drawn)
+
+    def wave(self, draw: Row) -> Wave:
+        whole, hashes = self._whole(draw), self.scores.hashes
+        if not len(self._never_shown):
+            return whole
+        earlier = self._asked(other for other in self.draws if other.id < draw.id)
+        repeated = np.isin(hashes[whole.drawn], hashes[earlier]) & (self.gold[whole.drawn] >= 0)
+        return whole.as_shown(self._unseen, repeated)
+
+    def _asked(self, draws: Iterable[Row]) -> Array:
+        return np.concatenate([np.zeros(0, np.int64), *(self._whole(draw).asked for draw in draws)])
+
+    @cached_property
+    def shown(self) -> Array:
+        """The posts that the audit and its top-ups put before people."""
+        asked = self._asked(self.finished("audit"))
+        return np.asarray(asked[~self._unseen[asked]] if len(self._never_shown) else asked)
 
     @cached_property
     def covered(self) -> Array:
@@ -126,6 +147,11 @@ class Frozen:
     @property
     def audited(self) -> bool:
         return bool(self.audit.answered.any())
+
+    @property
+    def census(self) -> bool:
+        """The audit asked for every post, so no draw stands for those that are still without an answer."""
+        return len(self.shown) > 0 and not self.audit.sampled.any()
 
     @cached_property
     def overall(self) -> Shares:

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 
 from sterling.core.calibration import chance_right, fit_calibration
-from sterling.core.intervals import Groups, proportion
+from sterling.core.intervals import Array, Groups, proportion
 from sterling.core.metrics import summary
-from sterling.core.sampling import CERTAIN
 from sterling_coordinator.results.frozen import Frozen
 
 CONFIDENCE_BANDS = (0.0, 0.6, 0.75, 0.9, 0.97, 1.0)
@@ -32,20 +31,23 @@ def describe(frozen: Frozen) -> dict[str, Any]:
 
 
 def counts(frozen: Frozen) -> dict[str, Any]:
-    waves = [frozen.wave(draw) for draw in frozen.finished("audit")]
-    asked = np.concatenate([frozen.audit.drawn, *(np.flatnonzero(wave.stratum == CERTAIN) for wave in waves)])
-    asked = asked[np.unique(frozen.scores.hashes[asked], return_index=True)[1]]
-    unanswered = asked[frozen.gold[asked] < 0]
+    shown = frozen.shown
+    answered = (frozen.gold[shown] >= 0) & frozen.present[shown]
+    unanswered = _distinct(frozen, shown[frozen.gold[shown] < 0])
     deleted = int((~frozen.present[unanswered]).sum())
     return {
         "audited": frozen.audited,
         "posts": int((frozen.present & frozen.covered).sum()),
         "outside": int((frozen.present & ~frozen.covered).sum()),
-        "answered": len(asked) - len(unanswered),
+        "answered": len(_distinct(frozen, shown[answered])),
         "skipped": len(unanswered) - deleted,
         "deleted": deleted,
-        "top_ups": max(len(waves) - 1, 0),
+        "top_ups": len(frozen.finished("audit")[1:]),
     }
+
+
+def _distinct(frozen: Frozen, rows: Array) -> Array:
+    return np.asarray(rows[np.unique(frozen.scores.hashes[rows], return_index=True)[1]])
 
 
 def notes(frozen: Frozen) -> list[str]:
@@ -56,6 +58,8 @@ def notes(frozen: Frozen) -> list[str]:
         lines = ["Every post has a gold label, so the shares are exact counts. They leave out annotators' errors."]
     elif frozen.audited:
         lines = ["Intervals are 95%. They describe this pool's posts, and leave out annotators' errors."]
+    elif frozen.census:
+        lines = ["The bounds come from the gold labels alone, and allow for any answer to the other posts."]
     else:
         remedy = "The audit is under way." if pending else f"`sterling audit top-up {campaign.name}` buys an audit."
         lines = [f"Unaudited: these are the model's own counts, and its errors are unknown. {remedy}"]
@@ -66,7 +70,8 @@ def notes(frozen: Frozen) -> list[str]:
             f"Of the audit's posts, {found['skipped']} were skipped and {found['deleted']} deleted. "
             "The bounds allow for any answer to them."
         )
-    if frozen.audited and (known := int((frozen.corrected & frozen.present & (frozen.audit.gold >= 0)).sum())):
+    reported = frozen.present & frozen.covered
+    if frozen.audited and (known := int((frozen.corrected & reported & (frozen.audit.gold >= 0)).sum())):
         lines.append(f"{known:,} posts count as known from an earlier benchmark, whose labels lean towards the model.")
     if found["outside"]:
         lines.append(f"{found['outside']:,} posts came after the audit. They have silver labels, but are outside it.")
@@ -105,8 +110,7 @@ def _calibration(frozen: Frozen) -> list[dict[str, Any]]:
 
 
 def _benchmark(frozen: Frozen) -> dict[str, Any] | None:
-    drawn = [frozen.wave(draw).stratum == CERTAIN for draw in frozen.draws if draw.purpose == "benchmark"]
-    rows = np.flatnonzero(np.any(drawn, axis=0) & (frozen.gold >= 0))
+    rows = _distinct(frozen, np.flatnonzero(frozen.corrected))
     if not len(rows):
         return None
     truth, predicted, names = (

@@ -24,7 +24,7 @@ def report(frozen: Frozen, by: Sequence[str] = (), between: Sequence[str] = ()) 
     shares = Shares(frozen.audit, grouping.groups()) if grouping else frozen.overall
     names = grouping.names if grouping else ["all"]
     status = np.where(shares.labels >= (THIN if by else 1), "audited", "too little audit")
-    status = np.where(shares.unlabelled == 0, "exact", status if frozen.audited else "unaudited")
+    status = np.where(shares.unlabelled == 0, "exact", status if frozen.audited or frozen.census else "unaudited")
     pair = _pair(frozen, by, between, grouping)
     people = None
     if grouping and grouping.politician is not None and ("roster", "politician") not in map(frozen.posts.resolve, by):
@@ -106,7 +106,7 @@ def _notes(frozen: Frozen, by: Sequence[str], grouping: Grouping | None, thin: b
         )
     if not by and frozen.audited and frozen.overall.labels[0] < THIN and frozen.overall.unlabelled[0]:
         lines.append(f"The audit has under {THIN} labels, so a share can be far off: cite its interval.")
-    if thin:
+    if thin and frozen.audited:
         command = f"sterling audit top-up {frozen.campaign.name} --by COLUMN --group NAME --size 50"
         lines.append(f"A group with under {THIN} audit labels has too little audit. To buy it more: `{command}`.")
     if grouping and grouping.cut_off:

@@ -63,6 +63,8 @@ class BaseClient:
                     response.read()
                     raise self._error(response)
                 yield response
+        except UnicodeEncodeError as error:
+            raise Invalid(f"{error.object[error.start]!a} is half of a character, and cannot be sent.") from error
         except (httpx.TransportError, httpx.InvalidURL) as error:
             raise Unavailable(f"Cannot reach Sterling at {self.url} ({error}). Is it running?") from error
 

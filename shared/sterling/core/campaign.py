@@ -129,6 +129,11 @@ class Campaign:
         return sorted(ids)
 
 
+def check_label_name(name: str, options: Options) -> None:
+    if options.multi_label and "|" in name:
+        raise Invalid(f"The label {name!r} has a |, which separates a post's labels in a table. Choose another name.")
+
+
 def _rejoined(pieces: list[str], names: Iterable[str]) -> Iterator[str]:
     """A table's reader cuts "Abuse, personal" in two and drops the stop of "Misc.". Find such names, longest first."""
 

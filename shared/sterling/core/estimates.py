@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sterling.core.intervals import Array, Estimate, Groups, Sample, correlation, difference, proportion
-from sterling.core.sampling import CERTAIN, rates
+from sterling.core.sampling import CERTAIN, OUTSIDE, rates
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,23 @@ class Wave:
 
     stratum: Array
     drawn: Array
+
+    @property
+    def asked(self) -> Array:
+        return np.concatenate([self.drawn, np.flatnonzero(self.stratum == CERTAIN)])
+
+    def as_shown(self, unseen: Array, repeated: Array) -> "Wave":
+        """What is left after an early finish, given which posts nobody saw, and which draws had an answer already.
+
+        The queue is in random order, so the draws that were shown are a smaller sample. Repeated ones needed no
+        showing, and are thinned at the same rate, or old answers would pass for new. No text is certain any more.
+        """
+        if not unseen[self.asked].any():
+            return self
+        shown = ~unseen[self.drawn]
+        rate = (shown & ~repeated).sum() / max((~repeated).sum(), 1)
+        kept = np.where(repeated, np.random.default_rng(len(shown)).random(len(shown)) < rate, shown)
+        return Wave(np.maximum(self.stratum, OUTSIDE), self.drawn[kept])
 
 
 @dataclass(frozen=True)
@@ -42,7 +59,7 @@ class Audit:
             by_stratum = rates(wave.stratum, wave.drawn)
             rate += by_stratum[wave.stratum[posts]]
             reached |= (by_stratum > 0)[wave.stratum]
-            certain |= (wave.stratum == CERTAIN) & (gold >= 0)
+            certain |= wave.stratum == CERTAIN  # answered or not: the draws cannot stand for the skipped ones alone
             strata.append(wave.stratum[wave.drawn].astype(np.int64) + (number << 16))
         sample = Sample(1 / rate, np.unique(np.concatenate(strata), return_inverse=True)[1])
         # Row -1 of the answers then reads "no label" for the posts without gold.

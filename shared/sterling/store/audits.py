@@ -15,7 +15,8 @@ from sterling.core.metrics import decide
 from sterling.store.artifacts import Artifacts
 from sterling.store.db import Row
 from sterling.store.models import load_arrays
-from sterling.store.tables.answers import items
+from sterling.store.queue import WAITING
+from sterling.store.tables.answers import annotations, items
 from sterling.store.tables.audits import draws
 
 WINDOW_VALUES = 1 << 21
@@ -75,7 +76,16 @@ def draws_of(conn: Connection, model_id: int) -> Sequence[Row]:
     return conn.execute(draws.select().where(draws.c.model_id == model_id).order_by(draws.c.id)).all()
 
 
+def _untouched(campaign: Campaign) -> sa.Select[Any]:
+    """The drawn texts that nobody has ever answered or skipped."""
+    touched = sa.exists().where(annotations.c.campaign_id == campaign.id, annotations.c.text_hash == items.c.text_hash)
+    return sa.select(items.c.text_hash).where(items.c.campaign_id == campaign.id, items.c.purpose != "train", ~touched)
+
+
 def never_shown(conn: Connection, campaign: Campaign) -> Array:
-    """The text hashes that were drawn, but that no annotator has seen."""
-    unseen = items.c.campaign_id == campaign.id, items.c.purpose != "train", ~items.c.handed
-    return np.array(conn.scalars(sa.select(items.c.text_hash).where(*unseen)).all(), np.int64)
+    return np.array(conn.scalars(_untouched(campaign).where(~items.c.handed)).all(), np.int64)
+
+
+def under_way(conn: Connection, campaign: Campaign) -> bool:
+    """Whether the latest draw still waits for answers. One that is taken back does not start its draw again."""
+    return conn.scalar(_untouched(campaign).where(WAITING).limit(1)) is not None

@@ -14,6 +14,8 @@ from sterling.store.tables.answers import annotations, gold, items, leases
 from sterling.store.tables.campaigns import rounds
 from sterling.store.tables.pools import posts
 
+WAITING = items.c.open & sa.exists().where(posts.c.key == items.c.post_key, posts.c.text.is_not(None))
+
 
 @dataclass(frozen=True)
 class Spend:
@@ -76,9 +78,8 @@ def close(conn: Connection, campaign: Campaign) -> None:
 
 def waiting(conn: Connection, campaign: Campaign, *, unhanded: bool = False) -> int:
     """How many posts still need an answer and can get one."""
-    readable = sa.exists().where(posts.c.key == items.c.post_key, posts.c.text.is_not(None))
-    query = sa.select(sa.func.count()).select_from(items).where(items.c.campaign_id == campaign.id, items.c.open)
-    return conn.scalar(query.where(readable, ~items.c.handed if unhanded else sa.true())) or 0
+    query = sa.select(sa.func.count()).select_from(items).where(items.c.campaign_id == campaign.id, WAITING)
+    return conn.scalar(query.where(~items.c.handed if unhanded else sa.true())) or 0
 
 
 def taken_hashes(conn: Connection, campaign: Campaign) -> set[int]:
