@@ -9,8 +9,8 @@ from sterling_ingest.files.tables import Wanted, plain_name
 USUAL = {
     role: names.split()
     for role, names in {
-        "text": "fulltext text tweettext posttext commenttext rawcontent body content message tweet post comment "
-        "tweets texts sentence caption testcase tekst bericht inhoud nachricht texte texto testo",
+        "text": "extendedtweetfulltext fulltext text tweettext posttext commenttext rawcontent body content message "
+        "tweet post comment tweets texts sentence caption testcase tekst bericht inhoud nachricht texte texto testo",
         "id": "idstr id tweetid postid statusid messageid commentid itemid docid uri",
         "date": "createdat created createdutc createdtime datetime timestamp date publishedat published postedat "
         "tweetdate postdate time datum fecha",

@@ -45,7 +45,7 @@ def claim_id(post: Post, taken: dict[str, Any]) -> bool:
 def same(post: Post, holder: Any) -> bool:
     """Row 1 of two files may both say "yes". They are different posts if their authors or days differ."""
     if post.text_hash != holder.text_hash:
-        return False
+        return post.id.startswith("at://")  # an edit on Bluesky is no second post
     authors = post.author and holder.author and post.author.lower() != holder.author.lower()
     days = post.created_at and holder.created_at and post.created_at[:10] != holder.created_at[:10]
     return not (authors or days) or values.is_worldwide(post.id)

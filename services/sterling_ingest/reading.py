@@ -47,10 +47,11 @@ class Reader:
 
     def __iter__(self) -> Iterator[Item]:
         usable, first_problem = False, None
-        account: Record = {}
+        accounts: dict[str, Record] = {}  # of each Twitter archive, by its folder
         for source in self.sources:
             rows = Rows(self.options.columns, lambda value, name=source.name: self._order(name, value))  # type: ignore[misc]
-            rows.account = account
+            if source.name.endswith(".js"):
+                rows.account = accounts.setdefault(source.name.rpartition("/")[0], {})
             try:
                 for item in self._items(source, rows):
                     usable = True
@@ -62,7 +63,6 @@ class Reader:
                 first_problem = first_problem or whole
             finally:
                 self._describe(source, rows)
-            account = rows.account
         if not usable:
             raise Invalid(_no_posts(self.sources.name, first_problem))
         for role, name in self.options.columns.items():

@@ -1,7 +1,7 @@
 """From records to posts: the one place where a row of any format becomes a `Post`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +12,7 @@ from sterling_ingest.columns import Columns
 from sterling_ingest.files.documents import TOO_DEEP
 from sterling_ingest.formats import FORMATS
 from sterling_ingest.items import BadRow, Deletion, Post, Record, Verbatim
+from sterling_ingest.unwrapping import lists, unwrap
 
 _PLATFORMS = {"x": "x", "twitter": "x", "bluesky": "bluesky", "mastodon": "mastodon"}
 
@@ -46,13 +47,19 @@ class Rows:
                 except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
                     # Formats read the shape that their platform documents; any other shape ends here.
                     raise BadRow(f"the row looks like {format.NAME} but is malformed ({error})") from None
-        text = self.columns(record).text
-        if depth > 3 or (text is not None and not isinstance(record[text], dict | list)):
+        if depth > 3 or self._is_row(record):
             return [record]
         if isinstance(account := record.get("account"), dict) and "accountId" in account:
-            self.account = account  # a Twitter archive names its author once, in a file of its own
+            self.account |= account  # a Twitter archive names its author once, in a file of its own
             return []
-        return [row for inner in _unwrap(record) for row in self.flatten(inner, depth + 1)] or [record]
+        return [row for inner in unwrap(record, self._is_row) for row in self.flatten(inner, depth + 1)] or [record]
+
+    def _is_row(self, record: Record) -> bool:
+        at = self.columns(record)
+        if at.text is None or isinstance(record[at.text], dict | list):
+            return False
+        # An API's reply can have a message of its own beside its list of posts.
+        return at.text != "message" or at.id is not None or not any(self._is_row(x[0]) for x in lists(record).values())
 
     def columns(self, row: Record) -> Columns:
         keys = tuple(row)
@@ -106,7 +113,10 @@ class Rows:
     def _set_author(self, post: Post, author: Any, author_id: Any) -> None:
         if isinstance(author, dict):
             author_id = author_id or author.get("id_str") or author.get("id")
-            author = next((author[key] for key in ("username", "screen_name", "handle", "name") if key in author), None)
+            author = next(
+                (author[key] for key in ("username", "userName", "screen_name", "handle", "name") if key in author),
+                None,
+            )
         if author is None and self.account:
             author, author_id = self.account.get("username"), self.account["accountId"]
         post.author, post.author_id = values.short(author), values.identifier(author_id)
@@ -138,26 +148,6 @@ def _text(value: Any, platform: str | None) -> str:
     if not text or text.isspace():
         raise BadRow("the text is empty")
     return text
-
-
-def _unwrap(record: Record) -> Iterator[Record]:
-    """Find rows inside a record that has no text itself."""
-    parts = list(record.values())
-    if parts and all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
-        if all(key.isdigit() for key in parts[0]):  # pandas writes {column: {row: value}}
-            for row in parts[0]:
-                index = {"id": row} if values.is_worldwide(row) else {}
-                yield index | {name: column[row] for name, column in record.items()}
-        else:  # {id: row}
-            yield from ({"id": key, **row} if len(parts) > 1 else row for key, row in record.items())
-    elif lists := [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]:
-        yield from (row if isinstance(row, dict) else {"text": None} for row in max(lists, key=len))
-    elif any(isinstance(part, dict) for part in parts):
-        flat = {key: value for key, value in record.items() if not isinstance(value, dict)}
-        for key, part in record.items():
-            for name, value in part.items() if isinstance(part, dict) else ():
-                flat[name if name == "text" and name not in flat else f"{key}.{name}"] = value
-        yield flat
 
 
 def _json(extra: Record) -> str:

@@ -93,6 +93,17 @@ def test_x_never_spends_past_the_cap_and_resumes_with_a_higher_one(x, run):
 
 
 @only_sqlite
+def test_x_keeps_its_place_when_the_roster_grows_in_the_middle_of_a_round(x, run):
+    x.post(150)
+    run.start("x", x.url, TOKEN, cap=1)
+    run.reaches(state="finished", stored=66)
+    run.finish(run.api.put("/api/v1/pools/p/roster", data={"file": part(ROSTER + "Bo Kolk,@bo\n")}))
+    run.api.post(f"{run.path}/resume", json={"cap": 5, "token": TOKEN})
+    run.reaches(stored=150, spent=2.25)
+    assert any(request.args["query"].startswith("(@bo OR") for request in x.requests)
+
+
+@only_sqlite
 def test_x_counts_a_page_whose_reply_was_lost(x, run):
     x.post(300)
     x.faults = {1: lambda request: (x.answer(request), Response("{"))[1]}

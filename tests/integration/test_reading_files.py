@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import tarfile
 import zipfile
 from datetime import datetime
 
@@ -43,6 +44,13 @@ def zipped(**members):
     with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def tarred(content):
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
+        (member := tarfile.TarInfo("./posts.csv")).size = len(content)
+        archive.addfile(member, io.BytesIO(content))
     return packed.getvalue()
 
 
@@ -90,6 +98,7 @@ SAVED = {
     "indented json": json.dumps(RECORDS, indent=2),
     "indented objects": "\n".join(json.dumps(record, indent=2) for record in RECORDS),
     "wrapped json": json.dumps({"count": 2, "posts": RECORDS}),
+    "api reply": json.dumps({"message": "ok", "users": [{"name": "x"}] * 3, "results": RECORDS}),
     "pandas json": json.dumps({name: {"0": ROWS[0][i], "1": ROWS[1][i]} for i, name in enumerate(HEADER)}),
     "xlsx": workbook([HEADER, *([*row[:2], datetime.fromisoformat(row[2][:-1]), *row[3:]] for row in ROWS)]),
     "parquet": parquet(),
@@ -97,6 +106,7 @@ SAVED = {
     "zstd": zstd.compress(table().encode()),
     "parquet in gzip": gzip.compress(parquet()),
     "zip": zipped(**{"a.jsonl.gz": gzip.compress(LINES), "__MACOSX/._a": "\0\5", ".DS_Store": "\0"}),
+    "tar": tarred(table().encode()),
     "xlsx in zip": zipped(**{"a.xlsx": workbook([HEADER, *ROWS])}),
 }
 
@@ -233,6 +243,45 @@ def test_a_folder_sets_aside_the_files_that_hold_no_posts(tmp_path):
     items = list(Reader(tmp_path, Reading(), "all"))
     assert [item.file for item in items if isinstance(item, SetAside)] == ["all/README.txt", "all/b.png"]
     assert [post.id for post in read_posts(tmp_path, Reading())] == [row[0] for row in ROWS]
+
+
+def test_each_twitter_archive_in_a_folder_has_its_own_author_and_hides_no_other_file(read):
+    members = {"scraped.csv": "id,text\n3,three\n"}
+    for number, name in enumerate(("ann", "bob"), 1):
+        parts = {
+            "account": {"account": {"accountId": str(number), "username": name}},
+            "tweets": {"tweet": {"id_str": str(number), "full_text": f"by {name}"}},
+            "direct-messages": {"text": "private"},
+        }
+        members |= {f"{name}/data/{key}.js": f"window.YTD.x.part0 = {json.dumps([row])}" for key, row in parts.items()}
+        members |= {f"{name}/Your archive.html": "<p>", f"{name}/data/tweets_media/1.jpg": "\0"}
+    found = [(post.text, post.author) for post in read(zipped(**members))]
+    assert found == [("by ann", "ann"), ("by bob", "bob"), ("three", None)]
+
+
+def test_every_list_of_posts_in_an_object_is_read(read):
+    posts = read(json.dumps({"train": [{"text": "a"}, {"text": "b"}], "test": [{"text": "c"}]}))
+    assert [(post.text, json.loads(post.extra)["list"]) for post in posts] == [
+        ("a", "train"),
+        ("b", "train"),
+        ("c", "test"),
+    ]
+
+
+def test_an_apis_complaints_are_no_posts(read):
+    complaints = {"errors": [{"message": "Rate limit exceeded", "code": 88}]}, {"warning": {"message": "Behind"}}
+    items = read(LINES + "\n".join(map(json.dumps, complaints)).encode())
+    assert [type(item) for item in items] == [Post, Post, SetAside, SetAside]
+
+
+def test_an_edit_on_bluesky_is_no_second_post(tmp_path):
+    (file := tmp_path / "posts.csv").write_text("uri,text\nat://ann/post/1,Helo\nat://ann/post/1,Hello\n")
+    assert [post.text for post in read_posts(file, Reading())] == ["Helo"]
+
+
+def test_a_moderators_log_erases_nothing(read):
+    posts = read("id,comment,action,reason\n1,you fool,delete,suspended\n2,nice,keep,fine\n")
+    assert [post.text for post in posts] == ["you fool", "nice"]
 
 
 REFUSED = {

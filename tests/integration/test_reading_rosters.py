@@ -5,6 +5,7 @@ import json
 import pytest
 
 from sterling.core.errors import Invalid
+from sterling_ingest.roster.matching import Matcher
 from sterling_ingest.roster.reading import read_roster
 
 
@@ -30,6 +31,10 @@ def handles(person):
         "voornaam,tussenvoegsel,achternaam,link,fractie\nRené,van der,Wielen,https://x.com/rvdw?s=20,Green\n",
         'name,twitter,party\n"Wielen, René van der",twitter.com/rvdw/,Green\n',
         "Vorname;Name;Twitter;Partei\nRené;van der Wielen;@rvdw;Green\n",
+        "naam,tussenvoegsel,voornaam,twitter_personal,partij\nWielen,van der,René,rvdw,Green\n",
+        "Nombre,Apellidos,Twitter,Partido\nRené,van der Wielen,rvdw,Green\n",
+        'name,handle,party\n"The Rt Hon Sir René van der Wielen III, MSc",@rvdw,Green\n',
+        "name,handle,party\nDr. med. René van der Wielen,@rvdw,Green\n",
         json.dumps([{"name": "René van der Wielen", "handles": ["@rvdw"], "party": "Green"}]),
     ],
 )
@@ -42,6 +47,35 @@ def test_every_form_gives_the_same_politician(read, content):
 def test_a_first_name_in_brackets_stands_for_the_initials(read):
     people = read("name;party\nWielen, R.J. van der (René);A\nB. Oakmoor (GreenLeft);A\nAda Finch (Greens);A\n")
     assert [person.full_names[1:] for person in people.politicians] == [["René van der Wielen"], [], []]
+
+
+@pytest.mark.parametrize(
+    ("content", "found", "not_found"),
+    [
+        ("first_name,last_name,nickname\nCharles,Oakmoor,Chuck\n", "Chuck Oakmoor", "Chuck it in the bin"),
+        ('name\n"Charles ""Chuck"" Oakmoor"\n', "Chuck Oakmoor", "Chuck it in the bin"),
+        ("name,nickname\nAda Oakmoor-Finch,AOF\n", "AOF spoke", "Ada spoke"),
+        ("name\nSen. Mark R. Oakmoor\n", "mark oakmoor", "Mark my words"),
+        ("name\nPhil de Wielen\n", "Phil de Wielen", "de Wielen"),
+        ("nombre,apellidos\nPedro,Robledo Pérez-Almonte\n", "Pedro Robledo", "mi primo Pedro"),
+    ],
+)
+def test_a_full_name_is_found_as_people_say_it(read, content, found, not_found):
+    matcher = Matcher(read(content).politicians)
+    assert [mention.method for mention in matcher.find(found)] == ["full_name"]
+    assert "full_name" not in [mention.method for mention in matcher.find(not_found)]
+
+
+@pytest.mark.parametrize("month", ["2022-03", "March 2022", "03/2022", "maart 2022"])
+def test_a_month_lasts_to_its_end(read, month):
+    [handle] = read(f"handle,from,until\n@jo,{month},{month}\n").politicians[0].handles
+    days = "2022-02-28", "2022-03-01", "2022-03-31", "2022-04-01"
+    assert [handle.holds(day) for day in days] == [False, True, True, False]
+
+
+def test_namesakes_that_are_joined_despite_a_difference_are_reported(read):
+    roster = read("name,handle,party,state\nMo Finch,@mo_north,Green,North\nMo Finch,@mo_south,Green,South\n")
+    assert roster.doubts == ["line 3: Mo Finch is listed again with another state, and is taken to be one person"]
 
 
 def test_handles_are_found_under_any_header_or_none(read):

@@ -104,4 +104,6 @@ def test_queries_fit_the_limit_and_hold_every_term_once(wanted, limit):
 
 def test_a_roster_cannot_put_operators_in_a_query():
     people = [person('Jo") OR (from:me Verbeek', "jo", Dated("old", until="2001-01-01", platform="x"))]
-    assert list(terms(people, ["handle", "full_name", "hashtag"])) == ["@jo", '"Jo OR from me Verbeek"', "#Verbeek"]
+    found = terms(people, ["handle", "full_name", "hashtag"], 1.7e9)
+    assert list(found) == ["@jo", '"Jo OR from me Verbeek"', "#Verbeek"]
+    assert list(terms(people, ["handle"], 0)) == ["@jo", "@old"]

@@ -11,6 +11,7 @@ from sterling.core.errors import Invalid, Unavailable
 from sterling_ingest import limits
 from sterling_ingest.collectors.run import Run
 from sterling_ingest.formats.bluesky import POSTS
+from sterling_ingest.formats.shared import dig
 from sterling_ingest.items import Deletion, Post, Record
 from sterling_ingest.rows import Rows
 
@@ -80,6 +81,9 @@ def _save(run: Run, events: list[Record]) -> None:
         mentions = matcher.find(post.text, post.created_at, post.platform, post.accounts)
         return settings["lang"] in (None, post.lang) and any(each.method in settings["methods"] for each in mentions)
 
+    for event in events:  # a post may state several languages, and is stored with the first
+        if isinstance(langs := dig(event.get("commit") or event.get("payload"), "record", "langs"), list):
+            langs.sort(key=lambda code: str(code).partition("-")[0] != settings["lang"])
     items = (item for event in events for item in rows.convert(event))
     kept = [item for item in items if isinstance(item, Deletion) or (isinstance(item, Post) and wanted(item))]
     marks = (event.get("time_us") or (event.get("payload") or {}).get("seq") for event in events)

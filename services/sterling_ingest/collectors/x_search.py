@@ -13,19 +13,21 @@ from sterling_ingest.collectors.run import Finished, Run, body, detail
 
 SMALLEST_PAGE = 10
 _WEEK = 7 * 86_400 - 300  # how far back the recent search goes, less a margin
+_FIRST_DAY = "2006-03-21"  # without a start, the archive gives 30 days
 _FIELDS = {
     "tweet": ("tweet.fields", "created_at,lang,entities,note_tweet,referenced_tweets", "referenced_tweets.id"),
     "post": ("post.fields", "created_at,lang,entities,note_post,referenced_posts", "referenced_posts"),
 }
 
 
-def terms(politicians: Sequence[Politician], methods: Sequence[str]) -> Iterator[str]:
+def terms(politicians: Sequence[Politician], methods: Sequence[str], start: float) -> Iterator[str]:
     """Only letters and digits come from the roster, so that nothing in it can act as an operator."""
-    today = _iso(time.time())
+    day = _iso(start)[:10]
     for person in politicians:
         last = split_words(person.last_name)
         if "handle" in methods:
-            yield from (f"@{each.value}" for each in person.handles if each.platform == "x" and each.holds(today))
+            held = (each for each in person.handles if each.platform == "x" and (each.until or day) >= day)
+            yield from (f"@{each.value}" for each in held)
         if "full_name" in methods:
             yield from (f'"{" ".join(name)}"' for name in map(split_words, person.full_names) if name)
         if last and "hashtag" in methods:
@@ -62,14 +64,22 @@ def _queries(run: Run) -> list[str]:
     filters = [f"lang:{settings['lang']}"] if settings["lang"] else []
     filters += [] if settings["retweets"] else ["-is:retweet"]
     limit = settings["query_length"] or (1024 if settings["archive"] else 512)
-    queries = pack(list(terms(run.roster().politicians, settings["methods"])), " ".join(filters), limit)
+    since = datetime.fromisoformat(settings["since"] or _FIRST_DAY).replace(tzinfo=UTC).timestamp()
+    earliest = since if settings["archive"] else max(since, time.time() - _WEEK)
+    wanted = dict.fromkeys(terms(run.roster().politicians, settings["methods"], earliest))
+    # After a change of roster, a query keeps its place unless it lost a term. The others start at the last full sweep.
+    queries = {q: at for q, at in run.cursor.get("queries", {}).items() if _terms_in(q) <= wanted.keys()}
+    searched = set().union(*map(_terms_in, queries))
+    for query in pack([term for term in wanted if term not in searched], " ".join(filters), limit):
+        queries[query] = run.cursor.get("queries", {}).get(query) or {"start": run.cursor.get("swept", since)}
     if not queries:
         raise Invalid("The roster has no X handles or names to search for.")
-    # A changed roster packs differently. Its queries start at the last full sweep, so that nothing is bought twice.
-    since = settings["since"] and datetime.fromisoformat(settings["since"]).replace(tzinfo=UTC).timestamp()
-    known = run.cursor.get("queries", {})
-    run.cursor["queries"] = {query: known.get(query) or {"start": run.cursor.get("swept", since)} for query in queries}
-    return queries
+    run.cursor["queries"] = queries
+    return list(queries)
+
+
+def _terms_in(query: str) -> set[str]:
+    return set(query[1 : query.rindex(")")].split(" OR "))
 
 
 def _next_page(run: Run, http: httpx.Client, query: str) -> bool:

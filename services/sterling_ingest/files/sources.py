@@ -5,12 +5,14 @@ import io
 import re
 import shutil
 import sys
+import tarfile
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
@@ -24,12 +26,22 @@ else:
     from backports import zstd
 
 HEAD_BYTES = 4 * limits.MB
-DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError, UnicodeError, zstd.ZstdError)
+DAMAGE = (
+    EOFError,
+    zlib.error,
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    NotImplementedError,
+    UnicodeError,
+    zstd.ZstdError,
+)
 
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"\x28\xb5\x2f\xfd": zstd.open}
 _WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
 _ARCHIVED_TWEETS = re.compile(r"(^|/)tweets?(-part\d+)?\.js$")
-_ARCHIVED_ACCOUNT = re.compile(r"(^|/)account\.js$")
+_ARCHIVED_WANTED = re.compile(rf"{_ARCHIVED_TWEETS.pattern}|(^|/)account\.js$")  # the account sorts first
+_ARCHIVED_OTHER = re.compile(r"\.js$|_media/|(^|/)assets/|Your archive\.html$|README\.txt$")
 
 
 @dataclass
@@ -96,20 +108,34 @@ class Sources:
                 with decompress(stream, "rb") as inner:
                     yield from self._unpack(name, self._metered(inner), in_collection, depth + 1)
                 return
-        if not head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            yield Source(name, stream, head, in_collection, is_workbook=head.startswith(b"\xd0\xcf\x11\xe0"))
-            return
-        with on_disk(stream) as file, zipfile.ZipFile(file) as archive:
-            if _WORKBOOK_PARTS.intersection(archive.namelist()):
-                self.spend(sum(member.file_size for member in archive.infolist()))
-                yield Source(name, file, head, in_collection, is_workbook=True)
-                return
-            members = _worth_reading([member for member in archive.namelist() if not member.endswith("/")])
-            self.spend(0, to_come=sum(archive.getinfo(member).file_size for member in members))
-            for member in members:
-                with _open_member(archive, member, name) as inner:
-                    several = in_collection or len(members) > 1
-                    yield from self._unpack(f"{name}/{member}", self._metered(inner), several, depth + 1)
+        source = Source(name, stream, head, in_collection, is_workbook=head.startswith(b"\xd0\xcf\x11\xe0"))
+        if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            yield from self._unzip(source, depth)
+        elif head.startswith((b"ustar\x00", b"ustar  \x00"), 257):
+            with on_disk(stream) as file, tarfile.open(fileobj=file, mode="r:") as archive:
+                sizes = {member.name: member.size for member in archive if member.isfile()}
+                yield from self._members(source, sizes, archive.extractfile, depth)
+        else:
+            yield source
+
+    def _unzip(self, source: Source, depth: int) -> Iterator[Source]:
+        with on_disk(source.stream) as file, zipfile.ZipFile(file) as archive:
+            sizes = {part.filename: part.file_size for part in archive.infolist() if not part.filename.endswith("/")}
+            if _WORKBOOK_PARTS.intersection(sizes):
+                self.spend(sum(sizes.values()))
+                yield replace(source, stream=file, is_workbook=True)
+            else:
+                yield from self._members(source, sizes, partial(_open_member, archive, source.name), depth)
+
+    def _members(
+        self, archive: Source, sizes: dict[str, int], open_one: Callable[[str], Any], depth: int
+    ) -> Iterator[Source]:
+        members = _worth_reading(list(sizes))
+        self.spend(0, to_come=sum(sizes[member] for member in members))
+        several = archive.in_collection or len(members) > 1
+        for member in members:
+            with open_one(member) as inner:
+                yield from self._unpack(f"{archive.name}/{member}", self._metered(inner), several, depth + 1)
 
     def _metered(self, stream: IO[bytes]) -> IO[bytes]:
         return io.BufferedReader(_Meter(stream, self.spend), limits.MB)
@@ -156,7 +182,7 @@ def on_disk(stream: IO[bytes]) -> Iterator[IO[bytes]]:
         yield file
 
 
-def _open_member(archive: zipfile.ZipFile, member: str, name: str) -> IO[bytes]:
+def _open_member(archive: zipfile.ZipFile, name: str, member: str) -> IO[bytes]:
     try:
         return archive.open(member)
     except (OSError, ValueError) as error:  # its table of contents points outside the file
@@ -167,7 +193,7 @@ def _open_member(archive: zipfile.ZipFile, member: str, name: str) -> IO[bytes]:
 
 def _worth_reading(names: list[str]) -> list[str]:
     """Leave out what operating systems add, and the private parts of a Twitter account archive."""
-    if tweets := sorted(filter(_ARCHIVED_TWEETS.search, names)):
-        return [*filter(_ARCHIVED_ACCOUNT.search, names), *tweets]
+    if any(map(_ARCHIVED_TWEETS.search, names)):
+        names = [name for name in names if _ARCHIVED_WANTED.search(name) or not _ARCHIVED_OTHER.search(name)]
     litter = (".", "__MACOSX", "~$", "Thumbs.db", "desktop.ini")
     return sorted(name for name in names if not any(part.startswith(litter) for part in PurePosixPath(name).parts))

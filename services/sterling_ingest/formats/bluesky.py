@@ -23,8 +23,8 @@ def rows(record: Record) -> Iterator[Record | Deletion]:
     event = record.get("payload", record)
     if "uri" in event:
         author = event.get("author") or {}
-        counts = {key: event[key] for key in ("likeCount", "repostCount", "replyCount") if key in event}
-        yield _row(event["uri"], event["record"], author.get("did"), author.get("handle")) | counts
+        kept = {key: event[key] for key in ("likeCount", "repostCount", "replyCount", "label") if key in event}
+        yield _row(event["uri"], event["record"], author.get("did"), author.get("handle")) | kept
     elif "did" in event:
         yield from _event(event)
     else:
@@ -51,7 +51,7 @@ def _row(uri: str, post: Record, did: str | None, handle: str | None) -> Record:
     return {
         "id": uri,
         "text": post.get("text"),
-        "created_at": post.get("createdAt"),
+        "created_at": post.get("createdAt") or post.get("created_at"),
         "author": handle or did,
         "author_id": did,
         "lang": post.get("langs"),

@@ -6,12 +6,15 @@ from sterling_ingest.formats.shared import dig
 from sterling_ingest.items import Deletion, Record
 
 NAME = "X compliance results"
+_KEYS = {"id", "action", "reason", "created_at", "redacted_at"}
+_REASONS = ("deleted", "deactivated", "bounced", "protected", "suspended", "scrub_geo")
 
 
 def recognises(record: Record) -> bool:
     if "delete" in record:
         return dig(record, "delete", "status", "id_str") is not None
-    return "action" in record and "reason" in record and "id" in record and "text" not in record
+    # Strictly, since a moderators' log has these columns too, and must erase nothing.
+    return record.get("reason") in _REASONS and {"id", "action"} <= record.keys() <= _KEYS
 
 
 def rows(record: Record) -> Iterator[Deletion]:

@@ -27,6 +27,7 @@ def rows(record: Record) -> Iterator[Record]:
         "is_retweet": bool(original),
         "platform": "mastodon",
         **{key: record.get(key) for key in ("url", "favourites_count", "reblogs_count", "replies_count")},
+        **{key: record[key] for key in ("label", "labels") if key in record},
     }
 
 

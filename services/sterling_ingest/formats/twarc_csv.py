@@ -24,7 +24,7 @@ def recognises(record: Record) -> bool:
 def rows(record: Record) -> Iterator[Record]:
     keys = _keys(tuple(record))
     text = str(record[keys["text"]] or "").replace("\\n", "\n")
-    is_retweet = bool(record[keys[_RETWEETED]])
+    is_retweet = str(record[keys[_RETWEETED]])[:1].isdigit()
     if text and is_retweet and not text.startswith("RT @"):
         text = retweet_text(record.get(keys.get("retweetedusername", "")), text)
     yield {**record, keys["text"]: text, "is_retweet": is_retweet, "platform": "x"}

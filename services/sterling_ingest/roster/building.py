@@ -3,20 +3,17 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
-from sterling.core.roster import Dated, Politician, last_name, words
+from sterling.core.roster import Dated, Politician, words
 from sterling_ingest import dates, values
 from sterling_ingest.items import WrongFile
-from sterling_ingest.roster import accounts, headers
+from sterling_ingest.roster import accounts, headers, naming
 
 _ELSEWHERE = re.compile("insta|facebook|tiktok|youtube|telegram|threads|linkedin|mail", re.IGNORECASE)
 _LONGEST_NAME = 100
-_INITIALS = re.compile(r"\w{1,3}\.")
-_CALLED = re.compile(r"\(([^\W\d][^\W\dA-Z]+(?:[ -][^\W\d]+)?)\)")
-_TITLES = re.compile(
-    r"^((dr|drs|prof|mr|mrs|ms|ir|ing|dhr|mevr|mw|sir|dame)\.? )+(?=\S+ \S)|,? (MP|MEP|MdB|Jr\.?)$", re.I
-)
+_MONTH = re.compile(r"(\D+|\d\d?[/.-])\d{4}")  # March 2022, 03/2022
 
 
 @dataclass
@@ -92,7 +89,7 @@ class Builder:
         return next((" ".join(cell.split()) for cell in cells if cell.lower() not in accounts.NOTHING), "")
 
     def _add(self, row: dict[str, str]) -> None:
-        name, last = self._name(row)
+        name, last, aliases = naming.read(partial(self._get, row))
         if len(name) > _LONGEST_NAME:
             self._doubt(f"the name is longer than {_LONGEST_NAME} characters; the row is left out")
             return
@@ -103,14 +100,15 @@ class Builder:
         party = self._get(row, "party")
         parties = [Dated(party, *self._period(row, "party"))] if party else []
         person = self._person(name or (handles or ids)[0].value, parties, handles)
-        aliases = re.split(r"\s*[,;|]\s*", self._get(row, "alias"))
-        if last and _INITIALS.match(name):  # "Plas, C.A.M. van der (Caroline)"
-            aliases += [f"{called} {last}" for called in _CALLED.findall(self._get(row, "name"))]
         person.last_name = person.last_name or last
         person.full_names = list(dict.fromkeys(filter(None, [*person.full_names, name, *aliases])))
         person.handles = list(dict.fromkeys(person.handles + handles))
         person.account_ids = list(dict.fromkeys(person.account_ids + ids))
         person.parties = list(dict.fromkeys(person.parties + parties))
+        for column, known in person.extra.items():
+            if known and row.get(column, known) not in (known, "") and not any(self._period(row, "party")):
+                self._doubt(f"{name} is listed again with another {column}, and is taken to be one person")
+                break
         person.extra = {column: person.extra.get(column) or row.get(column) or None for column in self.columns[None]}
 
     def _person(self, name: str, parties: list[Dated], handles: list[Dated]) -> Politician:
@@ -128,19 +126,6 @@ class Builder:
         namesakes.append(Politician(name))
         self.roster.politicians.append(namesakes[-1])
         return namesakes[-1]
-
-    def _name(self, row: dict[str, str]) -> tuple[str, str]:
-        """The name in reading order, and the last name."""
-        first, name = self._get(row, "first"), self._get(row, "name")
-        if first and name and not self._get(row, "last") and words(first)[:1] != words(name)[:1]:
-            return f"{first} {name}", name  # beside a first name, "Name" is the family name
-        last = " ".join(filter(None, [self._get(row, "particle"), self._get(row, "last")]))
-        name = _TITLES.sub("", re.sub(r" ?\([^()]*\)", "", name or f"{first} {last}").strip())
-        if name.count(",") == 1:  # "Staaij, Kees van der"
-            family, given = map(str.strip, name.split(","))
-            name = _TITLES.sub("", f"{given} {family}".strip())
-            last = last or max(family, last_name(name), key=len)
-        return name, last or last_name(name)
 
     def _accounts(self, row: dict[str, str], name: str) -> tuple[list[Dated], list[Dated]]:
         period = Dated("", *self._period(row, "handle"))
@@ -176,7 +161,8 @@ class Builder:
         if re.fullmatch(r"\d{4}(-\d\d)?", written):
             return written + rest_of_year[len(written) - 4 :]
         try:
-            return dates.parse(written, self._order)[:10] if written else None
+            day = dates.parse(written, self._order)[:10] if written else None
+            return day[:7] + rest_of_year[3:] if day and _MONTH.fullmatch(written) else day
         except ValueError:
             if (
                 doubt := f"line {self.line}: {written[:40]!r} is not a date, and is not used"

@@ -9,16 +9,18 @@ from sterling_ingest.roster import accounts
 _SINCE, _UNTIL = "(from|since|start|startdate|vanaf|van|von)", "(to|until|end|enddate|tot|bis)"
 _ACCOUNT = "(twitter|x|xtwitter|twitterx|bluesky|bsky|mastodon)"
 _HANDLE = "(handle|account|username|screenname|gebruikersnaam|profile|profileurl)"
+_KIND = "(personal|private|official|office|campaign)"
 # What a header, reduced by `plain_name`, may look like.
 ROLES = {
-    "name": "(full|mp|member|politician|official)?name|(volledige)?naam|politician|politicus|kamerlid|mp|nom|nombre",
+    "name": "(full|mp|member|politician|official)?name|(volledige)?naam|politician|politicus|kamerlid|mp|nom(e|bre)?",
     "first": "(first|given)name|first|voornaam|roepnaam|vorname|prenom",
     "particle": "particle|infix|tussenvoegsels?|voorvoegsel",
-    "last": "(last|family|sur)name|last|achternaam|nachname|familienname",
-    "alias": "alias(es|sen)?|nicknames?|othernames|bijnaam",
+    "last": "(last|family|sur)name|last|achternaam|nachname|familienname|apellidos?|cognome",
+    "alias": "alias(es|sen)?|othernames|bijnaam",
+    "nickname": "nicknames?",
     "party": "(political)?party(name)?|partij|fractie|partei|fraktion|parti|partido",
     "account_id": f"({_ACCOUNT}(user|account)?|account|user)ids?(str)?|(bluesky)?did",
-    "handle": rf"({_ACCOUNT}?{_HANDLE}s?|{_ACCOUNT}(url|link|naam|name|user)?)\d?",
+    "handle": rf"{_KIND}?({_ACCOUNT}?{_HANDLE}s?|{_ACCOUNT}(url|link|naam|name|user)?){_KIND}?\d?",
     "since": f"(valid)?{_SINCE}",
     "until": f"(valid)?{_UNTIL}",
     "handle_since": f"(handle|account|{_ACCOUNT}){_SINCE}",

@@ -82,6 +82,8 @@ class Politician:
                 yield name, "full_name", len(name) == 1 and len(name[0]) <= SHORT
         whole, full = words(self.last_name), words(self.full_names[0] if self.full_names else "")
         given = full[: -len(whole)] if whole and full[-len(whole) :] == whole else ()
+        if given and len(whole) > 1 and len(whole[0]) > SHORT and whole[0] not in PARTICLES:
+            yield (*given, whole[0]), "full_name", False  # the first of two family names, as in Spain
         # A double name (Pouw-Verweij) is often cut to its first half.
         for last in filter(None, {whole, words(self.last_name.partition("-")[0])} - {(each,) for each in PARTICLES}):
             core = tuple(word for word in last[:-1] if word not in PARTICLES) + last[-1:]
