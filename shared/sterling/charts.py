@@ -54,7 +54,7 @@ def learning_curve(series: Mapping[str, Sequence[tuple[float, float, float]]], m
 def interval_chart(bars: Sequence[Bar], title: str) -> str:
     """Shares from 0 to 1, one row each, in the order given."""
     xs = _ticks(0, max((x or 0 for bar in bars for x in (bar.value, bar.high, bar.mark)), default=1), least=0.01)
-    left, right, bottom = 170, WIDTH - 120, 8 + 24 * len(bars)
+    left, right, bottom = 195, WIDTH - 120, 8 + 24 * len(bars)
     parts = []
     for share in xs:
         x = _scale(share, xs, left, right)

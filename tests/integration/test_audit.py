@@ -141,6 +141,7 @@ def test_an_abandoned_top_up_counts_only_for_what_was_answered(api, ctx):
     before = c.shares()["all"]
     for _ in range(2):
         c.post("audit", size=300)
+        c.take(10)
         c.post("finish")
         assert (c.shares()["all"], c.get("audit")["skipped"]) == (before, 0)
     c.post("audit", size=300)
@@ -148,6 +149,27 @@ def test_an_abandoned_top_up_counts_only_for_what_was_answered(api, ctx):
     c.post("finish")
     row = c.shares()["all"]
     assert row["low"] <= c.truth[:, 0].mean() <= row["high"] < row["low"] + width(before)
+
+
+def test_at_an_early_finish_a_post_in_hand_counts_as_skipped_only_if_it_was_passed_over(api, ctx):
+    c = FrozenCampaign(api, ctx)
+    held = c.take(50)
+    c.answer(held[:20] + held[23:40])
+    c.post("finish")
+    assert (c.get("audit")["answered"], c.get("audit")["skipped"]) == (37, 3)
+    assert c.post("annotations", annotations=[{"post_id": held[40], "labels": ["civil"]}])["late"] == []
+    assert c.get("audit")["answered"] == 38
+
+
+@sqlite_only
+def test_a_check_that_nobody_began_can_be_drawn_again(api, ctx):
+    c = FrozenCampaign(api, ctx)
+    c.answer()
+    for answers in (0, 1):
+        c.post("precision", label="rude", min_precision=0.9, size=30)
+        c.answer(c.take(10)[:answers])
+        c.post("finish")
+    assert "has had its check" in c.post("precision", 409, label="rude", min_precision=0.9)["error"]["message"]
 
 
 @sqlite_only

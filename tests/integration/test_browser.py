@@ -129,7 +129,13 @@ def test_from_the_first_start_to_a_download(new_stack, sign_in, tiny_model):
             page.get_by_role("button", name="Download").click()
         rows = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
         assert [sum(row["origin"] == origin for row in rows) for origin in ("gold", "silver")] == [40, 264]
+        page.get_by_label("Precision of").fill("0.99")
+        with page.expect_event("dialog") as question:
+            page.get_by_role("button", name="Draw a check").click()
+        size = re.match(r"This check takes (\d+) labels", question.value.message)[1]
+        page.wait_for_url("**/label")
         page.get_by_role("link", name="Overview").click()
+        expect(page.locator("#figures")).to_contain_text(f"40 of {40 + int(size)}")
         expect(page.locator(".chart svg")).to_be_visible()
 
 
@@ -201,6 +207,22 @@ def test_many_labels_fit_a_laptops_screen(campaign, annotator):
     campaign(labels=["disappointment", *(f"topic {number}" for number in range(27))], multi_label=True)
     shown(page := annotator(viewport={"width": 1280, "height": 800}))
     expect(page.get_by_role("button", name="topic 26")).to_be_in_viewport(ratio=1)
+
+
+def test_long_label_names_stay_in_their_buttons_on_a_phone(campaign, annotator):
+    campaign(labels=[f"Foreign trade and international affairs {number}" for number in range(12)])
+    shown(page := annotator(viewport={"width": 375, "height": 667}, has_touch=True, is_mobile=True))
+    assert page.locator(".labels button").evaluate_all("all => all.every(b => b.scrollHeight <= b.clientHeight)")
+    assert page.locator("#post").bounding_box()["height"] >= 190
+
+
+def test_signing_out_leaves_the_page_and_gives_the_posts_back(admin, name, campaign, annotator):
+    campaign()
+    shown(page := annotator())
+    assert admin.status(name)["budget"]["reserved"]
+    page.get_by_role("button", name="Sign out").click()
+    page.wait_for_url("**/sign-in*")
+    assert admin.status(name)["budget"]["reserved"] == 0
 
 
 def test_a_connection_that_drops_loses_no_answer_and_counts_none_twice(admin, name, campaign, annotator):
@@ -302,7 +324,8 @@ def test_an_admin_invites_runs_a_pilot_and_changes_the_codebook(admin, name, cam
     page.keyboard.press("Enter")
     expect(page.get_by_text("formerly rude")).to_be_visible()
     page.get_by_role("link", name="Overview").click()
-    page.get_by_role("button", name="End the pilot").click()
+    with page.expect_navigation():
+        page.get_by_role("button", name="End the pilot").click()
     press(guest, "1")  # by its former name
     expect(page.locator("#figures")).to_contain_text("1 of 1,000")
     guest.get_by_role("link", name="Show the new version").click()

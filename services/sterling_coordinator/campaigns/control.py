@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from sterling.core.campaign import Campaign, Label, check_label_name, fold
 from sterling.core.errors import Conflict, Invalid
 from sterling.core.options import Options
-from sterling.store import campaigns, gold, jobs, queue, rosters, selection, texts
+from sterling.store import audits, campaigns, gold, jobs, queue, rosters, selection, texts
 from sterling.store.db import Row
 from sterling_coordinator.campaigns import training
 from sterling_coordinator.campaigns.advance import changing
@@ -133,6 +133,7 @@ def finish(ctx: Context, name: str) -> None:
                 raise Conflict(obstacle)
             campaign.progress.stop_reason = "An admin finished the labelling."
         elif campaign.phase == "auditing":
+            audits.take_back_unreached(conn, campaign)
             queue.close(conn, campaign)
         campaign.paused, campaign.error = False, None
 

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from sterling.core import stopping
 from sterling.core.campaign import Campaign
+from sterling.core.wording import counted
 from sterling.store import collectors, gold, jobs, models, queue
 from sterling.store.db import Row
 from sterling_coordinator import jobs as job_views
@@ -57,13 +58,14 @@ def _message(conn: Connection, campaign: Campaign, spend: queue.Spend, classes: 
         return "No post is left to pick. The campaign waits for the collector's next ones, or until it is finished."
     if campaign.phase == "labelling":
         obstacle = training.why_no_model(conn, campaign) if spend.spent and classes < 2 else None
-        left = campaign.training_budget - spend.spent
-        return f"{obstacle} Sampling goes on." if obstacle else f"Label {left} more posts to train the final model."
+        left = counted(campaign.training_budget - spend.spent, "more post")
+        return f"{obstacle} Sampling goes on." if obstacle else f"Label {left} to train the final model."
     if campaign.phase == "training":
         work = "scoring the pool" if campaign.progress.scoring else "being trained"
         return f"{campaign.progress.stop_reason} The final model is {work}."
     if campaign.phase == "auditing":
-        return f"The model is frozen. Label {queue.waiting(conn, campaign)} more posts to measure how good it is."
+        left = counted(queue.waiting(conn, campaign), "more post")
+        return f"The model is frozen. Label {left} to measure how good it is."
     return "The silver labels are ready to export."
 
 

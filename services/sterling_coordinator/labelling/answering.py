@@ -50,7 +50,7 @@ def _wanted(campaign: Campaign, post: Row) -> bool:
         return campaign.phase == "labelling"
     if post.purpose in (None, "train"):
         return campaign.phase == "labelling" and not campaign.piloting
-    return campaign.model_id is not None and post.handed
+    return campaign.model_id is not None and (post.handed or post.asked)
 
 
 def _check_offer(campaign: Campaign, post: Row) -> None:

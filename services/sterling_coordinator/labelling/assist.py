@@ -91,7 +91,7 @@ def find(ctx: Context, name: str, user: Row, count: int, q: str = "", like: str 
     """Posts that nobody has labelled or holds: those with every word or "quoted phrase" of `q`, or `like` one post."""
     terms = [phrase or word for phrase, word in re.findall(r'["“”]([^"“”]+)["“”]|([^\s"“”]+)', q)]
     if bool(terms) == (like is not None) or len(terms) > SEARCH_TERMS:
-        raise Invalid(f"Search either for 1 to {SEARCH_TERMS} words (q), or for posts like one post (like).")
+        raise Invalid(f"Give 1 to {SEARCH_TERMS} words to search for, or else a post to find others like.")
     with ctx.db.read() as conn:
         campaign = campaigns.get(conn, name)
         example = answers.standing(conn, campaign, user.id, [like]).get(like) if like is not None else None

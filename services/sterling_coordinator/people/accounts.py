@@ -73,6 +73,14 @@ def revoke(ctx: Context, token_id: int) -> None:
             raise NotFound(f"There is no token {token_id}.")
 
 
+def sign_out(ctx: Context, user: Row) -> None:
+    """The posts that they hold go back in the queue: their page can no longer give them back."""
+    with ctx.db.write() as conn:
+        people.revoke(conn, user.token_id)
+        for campaign in campaigns.every(conn):
+            leases.end(conn, campaign, user.id)
+
+
 def change(ctx: Context, user_id: int, role: str | None = None, campaigns: Sequence[str] | None = None) -> Json:
     with ctx.db.write() as conn:
         user = people.get(conn, user_id)

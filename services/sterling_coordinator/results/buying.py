@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sterling.core.errors import Conflict, Invalid
+from sterling.core.wording import counted
 from sterling.store import queue
 from sterling_coordinator.campaigns.advance import changing
 from sterling_coordinator.context import Context
@@ -46,7 +47,9 @@ def _buy(ctx: Context, name: str, draw: Callable[[Frozen], int]) -> dict[str, An
         if campaign.paused:
             raise Conflict(f"{name} is paused. Resume it first.")
         if campaign.phase != "done":
-            raise Conflict(f"{name} still has {queue.waiting(conn, campaign)} posts waiting. Label those first.")
+            raise Conflict(
+                f"{name} still has {counted(queue.waiting(conn, campaign), 'post')} waiting. Label those first."
+            )
         if not (queued := draw(Frozen(ctx, conn, campaign))):
             raise Conflict("There is nothing to draw: none of those posts has only a silver label.")
         extra = max(queue.spend(conn, campaign).spent + queued - campaign.budget, 0)

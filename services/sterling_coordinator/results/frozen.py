@@ -122,10 +122,9 @@ class Frozen:
     def _asked(self, draws: Iterable[Row]) -> Array:
         return np.concatenate([np.zeros(0, np.int64), *(self._whole(draw).asked for draw in draws)])
 
-    @cached_property
-    def shown(self) -> Array:
-        """The posts that the audit and its top-ups put before people."""
-        asked = self._asked(self.finished("audit"))
+    def shown(self, draws: Iterable[Row]) -> Array:
+        """The posts that these draws put before people."""
+        asked = self._asked(draws)
         return np.asarray(asked[~self._unseen[asked]] if len(self._never_shown) else asked)
 
     @cached_property
@@ -151,7 +150,7 @@ class Frozen:
     @property
     def census(self) -> bool:
         """The audit asked for every post, so no draw stands for those that are still without an answer."""
-        return len(self.shown) > 0 and not self.audit.sampled.any()
+        return not self.audit.sampled.any() and len(self.shown(self.finished("audit"))) > 0
 
     @cached_property
     def overall(self) -> Shares:

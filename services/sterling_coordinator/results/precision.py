@@ -49,6 +49,12 @@ def _checks(frozen: Frozen, draw: Row, label: int) -> bool:
     return bool(draw.purpose == "check" and draw.detail["label"] == frozen.campaign.label_ids[label])
 
 
+def _checked(frozen: Frozen, label: int) -> bool:
+    """A check that was ended before anybody saw a post of it has told nothing, and does not count."""
+    mine = [draw for draw in frozen.draws if _checks(frozen, draw, label)]
+    return any(draw not in frozen.finished("check") or len(frozen.shown([draw])) for draw in mine)
+
+
 def _silver(frozen: Frozen, label: int) -> Array:
     return np.asarray(frozen.scores.predicted[:, label] & frozen.present & (frozen.gold < 0))
 
@@ -73,7 +79,7 @@ def describe(frozen: Frozen, target: float) -> dict[str, Any]:
         count, total = int(silver[found.rows].sum()) if found else 0, int(silver.sum())
         if found and frozen.audited:
             recall = frozen.overall.recall(label, frozen.scores.take(frozen.audit.drawn, label) >= found.threshold).at()
-        checked = any(_checks(frozen, draw, label) for draw in frozen.draws)
+        checked = _checked(frozen, label)
         plan = None if checked or count >= 0.9 * total else _plan(frozen, label, target, None)[0]
         row = {
             "label": name,
@@ -125,7 +131,7 @@ def _plan(frozen: Frozen, label: int, target: float, size: int | None) -> tuple[
 def draw_check(frozen: Frozen, label_name: str, target: float, size: int | None) -> int:
     campaign = frozen.campaign
     label = campaign.label_ids.index(campaign.ids_of([label_name])[0])
-    if any(_checks(frozen, draw, label) for draw in frozen.draws):
+    if _checked(frozen, label):
         raise Conflict(f"{label_name} has had its check. Repeating one until it passes would void the guarantee.")
     plan, rows = _plan(frozen, label, target, size)
     eligible = np.zeros(len(frozen.scores), bool)

@@ -31,7 +31,7 @@ def describe(frozen: Frozen) -> dict[str, Any]:
 
 
 def counts(frozen: Frozen) -> dict[str, Any]:
-    shown = frozen.shown
+    shown = frozen.shown(frozen.finished("audit"))
     answered = (frozen.gold[shown] >= 0) & frozen.present[shown]
     unanswered = _distinct(frozen, shown[frozen.gold[shown] < 0])
     deleted = int((~frozen.present[unanswered]).sum())

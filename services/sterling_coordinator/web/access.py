@@ -41,7 +41,7 @@ def sign_in() -> ResponseReturnValue:
 @pages.post("/sign-out")
 @access("annotator")
 def sign_out() -> Response:
-    accounts.revoke(context(), current_user().token_id)
+    accounts.sign_out(context(), current_user())
     response = Response(status=204)
     response.delete_cookie(COOKIE)
     return response

@@ -9,6 +9,10 @@ def percent(share: float | None) -> str:
     return ABSENT if share is None else f"{share:.1%}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def in_points(difference: Mapping[str, float | None]) -> str:
     """A difference of two shares, which "%" would make read as a relative change."""
     value, low, high = (f"{100 * (difference[part] or 0):+.1f}" for part in ("value", "low", "high"))

@@ -16,7 +16,7 @@ from sterling.store.artifacts import Artifacts
 from sterling.store.db import Row
 from sterling.store.models import load_arrays
 from sterling.store.queue import WAITING
-from sterling.store.tables.answers import annotations, items
+from sterling.store.tables.answers import annotations, items, leases
 from sterling.store.tables.audits import draws
 
 WINDOW_VALUES = 1 << 21
@@ -84,6 +84,24 @@ def _untouched(campaign: Campaign) -> sa.Select[Any]:
 
 def never_shown(conn: Connection, campaign: Campaign) -> Array:
     return np.array(conn.scalars(_untouched(campaign).where(~items.c.handed)).all(), np.int64)
+
+
+def take_back_unreached(conn: Connection, campaign: Campaign) -> None:
+    """At an early finish, a post in somebody's hands counts as shown only if they went on to answer a later one."""
+    since, later = (
+        sa.select(sa.func.max(draws.c.created_at)).where(draws.c.model_id == campaign.model_id),
+        items.alias(),
+    )
+    passed_over = sa.exists().where(
+        *(table.c.campaign_id == campaign.id for table in (leases, annotations, later)),
+        leases.c.text_hash == items.c.text_hash,
+        annotations.c.user_id == leases.c.user_id,
+        annotations.c.created_at >= since.scalar_subquery(),
+        later.c.text_hash == annotations.c.text_hash,
+        later.c.rank > items.c.rank,
+    )
+    waiting = items.c.campaign_id == campaign.id, items.c.open, items.c.handed
+    conn.execute(items.update().where(*waiting, ~passed_over).values(handed=False))
 
 
 def under_way(conn: Connection, campaign: Campaign) -> bool:

@@ -48,12 +48,23 @@ const tellNextPage = (text) => sessionStorage.setItem(`notice ${text}`, text);
 async function submit(form) {
   const [method, path] = form.dataset.api.split(" ");
   const body = form.enctype === "multipart/form-data" ? new FormData(form) : await values(form);
-  const reply = await (method === "DELETE" ? call(method, `${path}?${new URLSearchParams(body)}`) : call(method, path, body));
+  if ("quoted" in form.dataset && !(await agreesToCheck(path, body))) return;
+  const sending = method === "DELETE" ? call(method, `${path}?${new URLSearchParams(body)}`) : call(method, path, body);
+  const reply = (await sending) || {};
   if (reply.kind && reply.state) await finished(reply, form);
   if (reply.link || reply.token) await showSecret(reply);
   if (reply.power) tellNextPage(reply.power.summary);
   if (form.dataset.then) location.assign(form.dataset.then.replace(/{(\w+)}/, (_, key) => encodeURIComponent(reply[key])));
   else location.reload();
+}
+
+// A precision check chooses its own size, and cannot be repeated.
+async function agreesToCheck(path, { label, min_precision: wanted }) {
+  const { labels } = await call("GET", `${path}?min_precision=${wanted}`);
+  const { check, summary } = labels.find((row) => row.label === label);
+  if (!check) throw new Error(summary);
+  const odds = check.expected_precision > wanted ? "" : " It is unlikely to pass.";
+  return confirm(`This check takes ${check.size} labels, and each label can have only one.${odds} Draw it?`);
 }
 
 // A server that has not been told its address makes links to itself, which are of no use on another computer.
