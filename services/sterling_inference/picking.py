@@ -47,6 +47,14 @@ def pick(evidence: Evidence, strategy: str, count: int, rng: Generator) -> tuple
     return list(islice(_unlike(ranking, sample.words, known), count)), learner
 
 
+def screened(words: sparse.csr_matrix, taken: Bools) -> Iterator[int]:
+    """For want of a model, the free rows as they come, but with junk last and no near-duplicates."""
+    if not len(taken):
+        return iter(())
+    order = np.argsort(_junk(Features(np.zeros((len(taken), 0)), words)), kind="stable")
+    return _unlike(iter(order[~taken[order]].tolist()), words, words[taken])
+
+
 def _probabilities(evidence: Evidence) -> tuple[Floats, str]:
     deep, truth = evidence.deep, evidence.truth
     if evidence.deep_only and deep is not None and len(deep) == len(evidence.taken):

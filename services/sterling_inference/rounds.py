@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from sqlalchemy import Connection
 
+from sterling.core import quick
 from sterling.core.campaign import Campaign
 from sterling.core.schedule import Schedule
 from sterling.store import campaigns, gold, models, queue, search, selection, texts
@@ -18,6 +19,7 @@ from sterling_inference import picking
 from sterling_inference.sample import working_sample
 
 KEYWORD_POSTS = 50_000  # searched for keywords, so that the first pick is as quick in any pool
+SCREENED = 500  # texts among which the first picks are made
 
 
 def pick(job: Job) -> dict[str, Any]:
@@ -33,17 +35,23 @@ def _without_model(job: Job, conn: Connection, campaign: Campaign, taken: set[in
     """Texts at random. Unless that is the campaign's strategy, those with a label's keywords come first."""
     count, schedule = job.payload["count"], Schedule(campaign.options, campaign.training_budget)
     words = [word for label in campaign.labels for word in label.keywords[:10]]
-    seeded = schedule.continuous and schedule.strategy != "random"
     keys = (first := selection.first_key(campaign.pool_id)), first + KEYWORD_POSTS
-    hits = [search.containing(conn, campaign, [word], keys, count, free=False) for word in words if seeded]
+    hits = [search.containing(conn, campaign, [word], keys, count, free=False) for word in words if schedule.steered]
     start = int(np.random.default_rng(campaign.options.seed).integers(-(2**63), 2**63))
     posts = chain(filter(None, chain(*zip_longest(*hits))), selection.distinct_texts(conn, campaign, start))
-    picks = [[post.key, post.text_hash] for post in islice(_new_wording(posts, taken), count)]
+    fresh: Iterator[Row]
+    if schedule.steered:
+        some = list(islice(posts, max(SCREENED, 2 * (count + len(taken)))))
+        counted = quick.word_counts(texts.cleaned(conn, campaign, (post.text for post in some)))
+        fresh = (some[row] for row in picking.screened(counted, np.array([post.text_hash in taken for post in some])))
+    else:
+        fresh = _new_wording(posts, taken)
+    picks = [[post.key, post.text_hash] for post in islice(fresh, count)]
     return {"picks": picks, "strategy": "keywords" if any(hits) else "random", "learner": "none"}
 
 
 def _new_wording(posts: Iterable[Row], taken: set[int]) -> Iterator[Row]:
-    """Without embeddings, two posts count as near-duplicates when they differ only in links, handles and signs.
+    """In a random sample, two posts count as near-duplicates only when they differ only in links, handles and signs.
 
     The order of `posts` is the same in every round, so those taken earlier are met again before their like.
     """

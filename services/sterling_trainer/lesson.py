@@ -58,7 +58,7 @@ class Lesson:
         self.planned = 1 + bool(self.options.sources)  # stages, for the progress bar
         with job.db.read() as conn:
             self.parent = models.get(conn, job.payload["parent"]) if job.payload["parent"] else None
-            gold = texts.from_gold(conn, campaign, job.payload["labels"], skip=self.parent.labels if self.parent else 0)
+            gold = texts.from_gold(conn, campaign, job.payload["labels"])
             self.gold, self._labelled_hashes, self.erased = _examples(gold), gold.text_hashes, gold.erased
             self._pool_sample = texts.from_pool(conn, campaign, POOL_SAMPLE)
             files = {role: pool for role in ("dev", "test") if (pool := getattr(self.options, role))}
@@ -122,7 +122,10 @@ class Lesson:
     def supervised(self) -> Path:
         """The model that the source and gold labels make, with no silver."""
         if self.parent:
-            return self.fit("update", self.job.artifacts.path(self.parent.weights), self.gold)
+            with self.job.db.read() as conn:
+                new = texts.from_gold(conn, self.campaign, self.job.payload["labels"], skip=self.parent.labels)
+            examples = _examples(new) if new.texts else self.gold  # the new ones may have been erased
+            return self.fit("update", self.job.artifacts.path(self.parent.weights), examples)
         if self.source is None:
             return self.fit("gold", self.encoder, self.gold)
         if not self.gold.texts:

@@ -252,6 +252,38 @@ def test_the_published_protocols(client, create, name, truth, protocol, trained_
     assert {entry["learner"] for entry in later} == ({"none"} if protocol == "random" else {"deep"})
 
 
+def test_an_updated_model_keeps_its_rounds_and_all_its_gold(client, create, name, truth):
+    silver = {"self_training": "gold-silver", "silver_block": 10, "silver_iterations": 1}
+    create(50, protocol="update", audit=0, adapt="off", **silver)
+    client.set_budget(name, 30)
+    client.answer_all(name, truth)
+    models = client.models(name)
+    assert [model["labels"] for model in models] == [10, 20, 30]
+    assert [stage["examples"] for stage in models[-1]["training"]["stages"]] == [10, 30 + 10]
+
+
+@pytest.mark.parametrize("lockstep", [False, True])
+def test_even_the_first_picks_pay_once_for_a_text_and_its_like(client, name, posts, tiny_model, tmp_path, lockstep):
+    longest = sorted(posts, key=lambda post: -len(post["text"]))
+    few = [post for label in ("offensive", "other") for post in [p for p in longest if p["labels"] == [label]][:3]]
+    rows = [{"id": f"{i}-{n}", "text": f"{post['text']} {n}"} for i, post in enumerate(few) for n in range(20)]
+    client.import_files([write(tmp_path / "posts.jsonl", rows)], name)
+    client.create_campaign(name, name, ["offensive", "other"], 50, model=str(tiny_model), audit=0, lockstep=lockstep)
+    status = client.answer_all(name, lambda item: few[int(item["post_id"][0])]["labels"])
+    assert status["budget"]["spent"] == len(few)
+
+
+def test_erased_posts_are_no_examples_of_a_label(client, name, posts, truth, tiny_model, tmp_path):
+    client.import_files(write(tmp_path / "posts.jsonl", [p | {"text": f"{p['text']} {name}"} for p in posts]), name)
+    client.create_campaign(name, name, ["offensive", "other"], 100, model=str(tiny_model), strategy="random")
+    given = {item["post_id"]: truth(item) for item in until(lambda: client.assignments(name, 30))}
+    client.annotate(name, given)
+    client.erase(name, [post for post, labels in given.items() if labels == ["offensive"]])
+    with pytest.raises(Conflict, match="every answer so far is 'other' .leaving out erased"):
+        client.finish(name)
+    client.delete_campaign(name, confirm=name)
+
+
 def test_a_target_score_stops_the_campaign(client, create, name, truth, posts, tmp_path):
     dev = write(tmp_path / "dev.jsonl", posts[-60:])
     create(200, protocol="reinit", initial_size=40, dev=dev, target=0.3, audit=0)
@@ -283,6 +315,12 @@ def test_a_bad_campaign_gets_one_message_and_is_not_stored(client, create, name,
     assert "\n" not in str(caught.value)
     with pytest.raises(NotFound):
         client.status(name)
+
+
+def test_a_source_of_one_label_is_refused(create, posts, tmp_path):
+    source = {"file": write(tmp_path / "source.jsonl", posts[:40]), "mapping": {"other": "offensive"}}
+    with pytest.raises(Invalid, match="Every source post has the same label"):
+        create(0, sources=[source])
 
 
 def test_an_empty_pool_is_refused(client, name):

@@ -76,9 +76,13 @@ def test_a_row_for_each_label_loses_none(example, tiny_model, tmp_path):
         rows = [[post["id"], post["text"], label] for post in posts for label in (*post["labels"], "seen")]
         csv.writer(out).writerows([["id", "text", "label"], *rows])
     command = [STERLING, "simulate", file, "--test", file, "--model", tiny_model, "--budget", "20", "--svm", "--json"]
+    command += ["--dev", file, "--at", "1"]
     refused = subprocess.run(command, capture_output=True, text=True)
     assert f"post {posts[0]['id']} comes again with another label" in refused.stderr
 
-    ours, svm = json.loads(subprocess.check_output([*command, "--multi-label"]))["settings"]
-    assert ours["curve"][0]["classes"]["seen"]["found"] == svm["curve"][0]["classes"]["seen"]["found"] == 20
+    result = json.loads(subprocess.check_output([*command, "--multi-label"]))
+    assert f"60 of the 60 test posts are in --dev {file} too" in result["notes"][1]
+    assert result["notes"][2].startswith("Sterling: not every seed has a model at 1 labels")
+    ours, svm = result["settings"]
+    assert ours["curve"][0]["classes"]["seen"]["found"] == svm["curve"][-1]["classes"]["seen"]["found"] == 20
     assert svm["mcnemar"][0]["classes"].keys() == {"offensive", "other", "seen"}

@@ -12,6 +12,7 @@ from sklearn.svm import LinearSVC
 
 from sterling.core.campaign import fold
 from sterling.core.cleaning import clean
+from sterling.core.errors import Invalid
 from sterling.core.metrics import Bools, decide, indicators
 from sterling_cli.simulation.runs import training_budget
 from sterling_ingest.items import Post
@@ -28,7 +29,10 @@ def run(train: Sequence[Post], test: Sequence[Post], names: list[str], body: dic
     for size in sorted({min(size, len(train)) for size in (*body["measure_at"], training_budget(body))} - {0}):
         chosen = [train[i] for i in order[:size]]
         tfidf = make_union(TfidfVectorizer(ngram_range=(1, 2)), TfidfVectorizer(analyzer="char", ngram_range=(3, 5)))
-        known = tfidf.fit_transform([clean(post.text, "paper") for post in chosen])
+        try:
+            known = tfidf.fit_transform([clean(post.text, "paper") for post in chosen])
+        except ValueError:
+            raise Invalid(f"The SVM finds no words in its {size} posts. Leave out --svm.") from None
         unknown = tfidf.transform([clean(post.text, "paper") for post in test])
         margins = [
             LinearSVC(random_state=0).fit(known, column).decision_function(unknown)

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from importlib.metadata import version
@@ -21,8 +21,8 @@ from sterling.settings import prepare_folder
 from sterling_cli.campaign_options import request_body
 from sterling_cli.embedded import Stack
 from sterling_cli.simulation import runs, summary
-from sterling_ingest.items import Post
-from sterling_ingest.reading import read_posts
+from sterling_ingest.items import Item, Post
+from sterling_ingest.reading import Reader, read_posts
 
 SVM = "TF-IDF SVM"
 
@@ -85,19 +85,26 @@ def simulate(
 
     at_random = (name for name, body in bodies.items() if "random" in (body.get("strategy"), body.get("protocol")))
     result = summary.summarise(done, names, next(iter(bodies.values()))["multi_label"], next(at_random, None))
-    result["notes"] = _notes(posts, test, len(test_rows))
+    seen = {"the training file": posts} | {f"--{role} {file}": Reader(file, reading) for role, file in _taught(bodies)}
+    result["notes"] = _notes(seen, test, len(test_rows))
+    result["notes"] += summary.gaps(result, {name: body["measure_at"] for name, body in bodies.items()})
     shutil.rmtree(scratch if out else folder, ignore_errors=True)
     if out:
         _write(result, out)
     return result
 
 
-def _notes(train: Sequence[Post], scored: Sequence[Post], rows: int) -> list[str]:
-    known = {post.text_hash for post in train}
-    counts = {
-        "have no label, and are not scored": rows - len(scored),
-        "are in the training file too, which can flatter the scores": sum(post.text_hash in known for post in scored),
-    }
+def _taught(bodies: dict[str, Json]) -> list[tuple[str, Path]]:
+    """The other files that models learn from, or are chosen by."""
+    files = [(role, body[role]) for body in bodies.values() for role in ("gold", "dev") if role in body]
+    return files + [("source", source["file"]) for body in bodies.values() for source in body["sources"]]
+
+
+def _notes(seen: Mapping[str, Iterable[Item]], scored: Sequence[Post], rows: int) -> list[str]:
+    counts = {"have no label, and are not scored": rows - len(scored)}
+    for where, items in seen.items():
+        known = {post.text_hash for post in items if isinstance(post, Post)}
+        counts[f"are in {where} too, which can flatter the scores"] = sum(post.text_hash in known for post in scored)
     return [f"{count:,} of the {rows:,} test posts {what}." for what, count in counts.items() if count]
 
 

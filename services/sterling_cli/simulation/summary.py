@@ -88,15 +88,31 @@ def summarise(runs: dict[str, list[Json]], names: list[str], multi_label: bool, 
     }
 
 
+def gaps(summary: Json, wanted: dict[str, list[int]]) -> list[str]:
+    """A note for each setting with label counts that not all of its seeds have a model for."""
+    notes = []
+    for setting in summary["settings"]:
+        seeds = dict.fromkeys(wanted[setting["name"]], 0) | {p["labels"]: len(p["seeds"]) for p in setting["curve"]}
+        if short := [str(size) for size in sorted(seeds) if seeds[size] < len(setting["runs"])]:
+            notes.append(
+                f"{setting['name']}: not every seed has a model at {', '.join(short)} labels, since it stopped "
+                "elsewhere or had examples of one label only. Do not read such rows as one curve."
+            )
+    return notes
+
+
 def rows(summary: Json) -> list[list[Any]]:
     """The table that is printed and saved, with its header first."""
-    table: list[list[Any]] = [["setting", "labels", "macro-F1", "std", "labels saved", "McNemar against the first"]]
+    table: list[list[Any]] = [
+        ["setting", "labels", "macro-F1", "std", "labels saved", "McNemar against the first", "seeds"]
+    ]
     for setting in summary["settings"]:
         tests = {test["labels"]: _in_words(test) for test in setting["mcnemar"]}
         for point in setting["curve"]:
-            figures = [f"{100 * point[name]:.1f}" for name in ("macro_f1", "std")]
+            seeds = len(point["seeds"])
+            figures = [f"{100 * point['macro_f1']:.1f}", f"{100 * point['std']:.1f}" if seeds > 1 else ""]
             saved = "" if point.get("labels_saved") is None else point["labels_saved"]
-            table.append([setting["name"], point["labels"], *figures, saved, tests.get(point["labels"], "")])
+            table.append([setting["name"], point["labels"], *figures, saved, tests.get(point["labels"], ""), seeds])
     return table
 
 

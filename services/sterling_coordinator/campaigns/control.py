@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from sterling.core.campaign import Campaign, Label, check_label_name, fold
 from sterling.core.errors import Conflict, Invalid
 from sterling.core.options import Options
+from sterling.core.schedule import Schedule
 from sterling.store import audits, campaigns, gold, jobs, queue, rosters, selection, texts
 from sterling.store.db import Row
 from sterling_coordinator.campaigns import training
@@ -44,6 +45,8 @@ def create(
         given = _labelled(conn, campaign, "gold", options.gold) if options.gold else {}
         gold.put(conn, campaign, [(key, text_hash, ids, "given") for text_hash, (key, ids) in given.items()])
         borrowed = [_labelled(conn, campaign, "source", source.pool, source.mapping) for source in options.sources]
+        if len({tuple(ids) for source in borrowed for _, ids in source.values()}) == 1:
+            raise Invalid("Every source post has the same label, and learning needs examples of two. Check the map.")
         campaign.progress.preloaded = len(given) + sum(map(len, borrowed))
         _reserve_audit(campaign)
         if not campaign.training_budget and training.why_no_model(conn, campaign):
@@ -120,6 +123,13 @@ def _merged(campaign: Campaign, first: Iterable[int], second: Iterable[int], pos
     return sorted({*first, *second})
 
 
+def _change_budget(campaign: Campaign, budget: int) -> None:
+    """The published protocols size their rounds by the budget, and the rounds that are past must keep their size."""
+    if not (schedule := Schedule(campaign.options, campaign.training_budget)).continuous:
+        campaign.options = replace(campaign.options, initial_size=schedule.initial_size)
+    campaign.budget = budget
+
+
 def _reserve_audit(campaign: Campaign) -> None:
     progress = campaign.progress
     progress.audit_reserve = round(campaign.options.audit * (campaign.budget - progress.spent_before))
@@ -158,7 +168,7 @@ def set_budget(ctx: Context, name: str, budget: int) -> None:
         spend = queue.spend(conn, campaign)
         if budget < (used := spend.spent + spend.reserved):
             raise Invalid(f"{used} labels are already spent or handed out, so the budget cannot be {budget}.")
-        campaign.budget = budget
+        _change_budget(campaign, budget)
         _reserve_audit(campaign)
         campaign.progress.audit_reserve = min(campaign.progress.audit_reserve, budget - used)
 
@@ -169,7 +179,7 @@ def reopen(ctx: Context, name: str, budget: int | None) -> None:
         if campaign.phase == "labelling":
             raise Conflict(f"The campaign {name!r} is still open.")
         progress, spent = campaign.progress, queue.spend(conn, campaign).spent
-        campaign.budget = campaign.budget if budget is None else budget
+        _change_budget(campaign, campaign.budget if budget is None else budget)
         if campaign.budget <= spent:
             raise Invalid(f"{spent} labels are spent. Reopening takes a total budget above that.")
         jobs.forget(conn, *(job.id for job in jobs.of_campaign(conn, campaign.id)))

@@ -18,7 +18,7 @@ def keep_picking(step: Step, deep: Row | None, spend: queue.Spend) -> None:
         return
 
     if schedule.lockstep:
-        if step.labels < schedule.initial_size:
+        if step.labels < schedule.initial_size and not progress.exhausted:
             sample = []
         if sample is None or queue.waiting(step.conn, campaign):
             return
@@ -43,7 +43,8 @@ def pool_exhausted(step: Step) -> bool:
     if not progress.exhausted or not progress.picked or progress.picked[-1] != campaign.snapshot:
         return False
     chunks = progress.picked[1]
-    saw_all = not chunks or (chunks == len(progress.sample) and progress.sample_complete_at == campaign.snapshot)
+    whole_sample = chunks == len(progress.sample) and progress.sample_complete_at == campaign.snapshot
+    saw_all = whole_sample or not (chunks or step.schedule.steered)
     return saw_all and not queue.waiting(step.conn, campaign)
 
 

@@ -19,11 +19,13 @@ def why_no_model(conn: Connection, campaign: Campaign, labels: int | None = None
     """What keeps a model from being trained on the first so many labels, if anything does."""
     if campaign.options.sources:
         return None
-    answers = {tuple(row.labels) for row in gold.for_training(conn, campaign, labels)}
+    erased = gold.erased_ids(conn, campaign)
+    answers = {tuple(row.labels) for row in gold.for_training(conn, campaign, labels) if row.id not in erased}
     if len(answers) > 1:
         return None
     same = [" and ".join(map(repr, campaign.names_of(answer))) or "empty" for answer in answers]
     so_far = f"every answer so far is {same[0]}" if same else "no post has been labelled"
+    so_far += " (leaving out erased posts)" if erased else ""
     return f"There is no model yet: {so_far}, and learning needs examples of two labels."
 
 

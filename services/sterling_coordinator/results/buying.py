@@ -47,9 +47,8 @@ def _buy(ctx: Context, name: str, draw: Callable[[Frozen], int]) -> dict[str, An
         if campaign.paused:
             raise Conflict(f"{name} is paused. Resume it first.")
         if campaign.phase != "done":
-            raise Conflict(
-                f"{name} still has {counted(queue.waiting(conn, campaign), 'post')} waiting. Label those first."
-            )
+            waiting = counted(queue.waiting(conn, campaign), "post")
+            raise Conflict(f"{name} still has {waiting} waiting, to be labelled first.")
         if not (queued := draw(Frozen(ctx, conn, campaign))):
             raise Conflict("There is nothing to draw: none of those posts has only a silver label.")
         extra = max(queue.spend(conn, campaign).spent + queued - campaign.budget, 0)

@@ -40,6 +40,11 @@ class Schedule:
         return self.options.strategy or ("balanced" if self.continuous else "least-confidence")
 
     @property
+    def steered(self) -> bool:
+        """Even the first picks are chosen. Otherwise they are a plain random sample, as a baseline needs."""
+        return self.continuous and self.strategy != "random"
+
+    @property
     def initial_size(self) -> int:
         """The first round, which is picked by keyword or at random while there are no embeddings yet."""
         return self.options.initial_size or (10 if self.continuous else max(self.budget // 5, 1))

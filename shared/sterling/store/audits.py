@@ -88,10 +88,8 @@ def never_shown(conn: Connection, campaign: Campaign) -> Array:
 
 def take_back_unreached(conn: Connection, campaign: Campaign) -> None:
     """At an early finish, a post in somebody's hands counts as shown only if they went on to answer a later one."""
-    since, later = (
-        sa.select(sa.func.max(draws.c.created_at)).where(draws.c.model_id == campaign.model_id),
-        items.alias(),
-    )
+    since = sa.select(sa.func.max(draws.c.created_at)).where(draws.c.model_id == campaign.model_id)
+    later = items.alias()
     passed_over = sa.exists().where(
         *(table.c.campaign_id == campaign.id for table in (leases, annotations, later)),
         leases.c.text_hash == items.c.text_hash,

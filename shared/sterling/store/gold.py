@@ -9,6 +9,7 @@ from sterling.core.campaign import TRAINING_PURPOSES, Campaign
 from sterling.core.errors import NotFound
 from sterling.store.db import Row, insert
 from sterling.store.tables.answers import gold, items
+from sterling.store.tables.pools import posts
 
 
 def put(conn: Connection, campaign: Campaign, rows: Iterable[tuple[int, int, list[int], str]]) -> None:
@@ -44,6 +45,12 @@ def for_training(conn: Connection, campaign: Campaign, answered: int | None = No
     """The labels given in a file, then the first `answered` of those that the campaign collected."""
     rows = [row for row in every(conn, campaign) if row.purpose in TRAINING_PURPOSES]
     return [row for row in rows if row.purpose == "given"] + [row for row in rows if row.purpose != "given"][:answered]
+
+
+def erased_ids(conn: Connection, campaign: Campaign) -> set[int]:
+    """The labels whose text is gone, so that nothing can be learnt from them."""
+    query = sa.select(gold.c.id).join_from(gold, posts, posts.c.key == gold.c.post_key)
+    return set(conn.scalars(query.where(gold.c.campaign_id == campaign.id, posts.c.text.is_(None))))
 
 
 def answered_count(conn: Connection, campaign: Campaign) -> int:
