@@ -121,12 +121,28 @@ class _Graph:
         segment = self.op("Gather", self.weight("embeddings.token_type_embeddings.weight"), self.constant(0))
         return self.norm(self.op("Add", words, self.op("Add", positions, segment)), "embeddings.LayerNorm")
 
-    def layer(self, x: str, lengths: str, prefix: str) -> str:
-        names = {part: prefix + name for part, name in PARTS.items()}
-        bias = self.weight(f"{prefix}qkv.bias", torch.cat([self.weights[f"{prefix}{name}.bias"] for name in QKV]))
+    def padding(self) -> str:
+        """The mask, as the form's attention takes it: each post's length, or what to add to the scores."""
+        if self.form != "int8":
+            return self.op("Cast", self.op("ReduceSum", "mask", self.constant([1]), keepdims=0), to=TensorProto.INT32)
+        none, all_but = self.constant(0, np.float32), self.constant(-1e9, np.float32)
+        keys = self.op("Where", self.op("Cast", "mask", to=TensorProto.BOOL), none, all_but)
+        square = self.op("Concat", self.op("Shape", "mask", start=1), self.constant([1]), axis=0)
+        return self.op("Expand", self.op("Unsqueeze", keys, self.constant([1, 2])), square)
+
+    def attention(self, x: str, padding: str, prefix: str) -> str:
         q, k, v = self.linears(x, *(prefix + name for name in QKV))
-        mixed = self.op("MultiHeadAttention", q, k, v, bias, lengths, num_heads=self.config["num_attention_heads"])
-        x = self.add_norm(mixed, x, names["mix"], names["mix_norm"])
+        biases, heads = [f"{prefix}{name}.bias" for name in QKV], self.config["num_attention_heads"]
+        if self.form != "int8":
+            bias = self.weight(f"{prefix}qkv.bias", torch.cat([self.weights[name] for name in biases]))
+            return self.op("MultiHeadAttention", q, k, v, bias, padding, num_heads=heads)
+        # On a CPU, ONNX's own operator takes half the time. The keys' bias cancels in the softmax.
+        q, v = self.op("Add", q, self.weight(biases[0])), self.op("Add", v, self.weight(biases[2]))
+        return self.op("Attention", q, k, v, padding, q_num_heads=heads, kv_num_heads=heads)
+
+    def layer(self, x: str, padding: str, prefix: str) -> str:
+        names = {part: prefix + name for part, name in PARTS.items()}
+        x = self.add_norm(self.attention(x, padding, prefix), x, names["mix"], names["mix_norm"])
         inner = self.op("BiasGelu", *self.linears(x, names["up"]), self.weight(names["up"] + ".bias"))
         return self.add_norm(inner, x, names["down"], names["down_norm"], after_gelu=True)
 
@@ -149,17 +165,16 @@ class _Graph:
         return self.op("Sigmoid" if task["multi_label"] else "Softmax", logits)
 
     def model(self) -> onnx.ModelProto:
-        lengths = self.op("Cast", self.op("ReduceSum", "mask", self.constant([1]), keepdims=0), to=TensorProto.INT32)
-        states = [self.embeddings()]
+        padding, states = self.padding(), [self.embeddings()]
         for n in range(self.config["num_hidden_layers"]):
-            states.append(self.layer(states[-1], lengths, f"encoder.layer.{n}."))
+            states.append(self.layer(states[-1], padding, f"encoder.layer.{n}."))
         self.nodes.append(helper.make_node("Identity", [self.output(states)], ["output"]))
         inputs = [
             helper.make_tensor_value_info(name, TensorProto.INT64, ["posts", "tokens"]) for name in ("ids", "mask")
         ]
         output = helper.make_tensor_value_info("output", TensorProto.FLOAT, ["posts", None])
         graph = helper.make_graph(self.nodes, "sterling", inputs, [output], self.tensors)
-        opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
+        opsets = [helper.make_opsetid("", 23 if self.form == "int8" else 18), helper.make_opsetid("com.microsoft", 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
 
