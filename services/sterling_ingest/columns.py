@@ -44,6 +44,7 @@ class Columns:
     retweet: str | None
     platform: str | None
     accounts: str | None
+    short_text: str | None  # for rows whose full text is empty
     others: tuple[str, ...]
 
 
@@ -57,7 +58,7 @@ def find(keys: Sequence[str], named: dict[str, str]) -> Columns:
             roles[role] = next(free, None)
     # These are only read from, since their columns may mean something else to the user: `category`, `language`.
     spent = {key for role, key in roles.items() if role in _REPLACED or plain_name(key or "") in _OWN_NAMES}
-    return Columns(**roles, others=tuple(key for key in keys if key not in spent))
+    return Columns(**roles, short_text=plain.get("text"), others=tuple(key for key in keys if key not in spent))
 
 
 def wanted(named: dict[str, str]) -> Wanted:

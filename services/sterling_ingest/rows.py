@@ -12,7 +12,7 @@ from sterling_ingest.columns import Columns
 from sterling_ingest.files.documents import TOO_DEEP
 from sterling_ingest.formats import FORMATS
 from sterling_ingest.items import BadRow, Deletion, Post, Record, Verbatim
-from sterling_ingest.unwrapping import lists, unwrap
+from sterling_ingest.unwrapping import is_reply, unwrap
 
 _PLATFORMS = {"x": "x", "twitter": "x", "bluesky": "bluesky", "mastodon": "mastodon"}
 
@@ -58,8 +58,7 @@ class Rows:
         at = self.columns(record)
         if at.text is None or isinstance(record[at.text], dict | list):
             return False
-        # An API's reply can have a message of its own beside its list of posts.
-        return at.text != "message" or at.id is not None or not any(self._is_row(x[0]) for x in lists(record).values())
+        return at.text != "message" or at.id is not None or not is_reply(record)
 
     def columns(self, row: Record) -> Columns:
         keys = tuple(row)
@@ -90,7 +89,7 @@ class Rows:
         get: Callable[[Any], Any] = row.get
         extra = {key: value for key in at.others if (value := row[key]) is not None and value != ""}
         platform = _PLATFORMS.get(str(row[at.platform]).lower()) if at.platform else None
-        text = _text(row[at.text] if row[at.text] not in (None, "") else get("text"), platform)
+        text = _text(row[at.text] if row[at.text] not in (None, "") else get(at.short_text), platform)
         post = Post("", text, values.text_hash(text), "", platform=platform)
         post.lang = values.language(get(at.lang), text)
         post.is_retweet = text.startswith("RT @") or values.is_yes(get(at.retweet))

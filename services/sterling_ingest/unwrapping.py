@@ -9,15 +9,23 @@ from sterling_ingest.items import Record
 _COMPLAINTS = ("error", "errors", "warning")  # an API's, whose messages are no posts
 
 
-def lists(record: Record) -> dict[str, list[Any]]:
-    return {
-        key: part
-        for key, part in record.items()
-        if isinstance(part, list) and part and isinstance(part[0], dict) and key not in _COMPLAINTS
-    }
+def _lists(record: Record) -> dict[str, list[Any]]:
+    return {key: part for key, part in record.items() if isinstance(part, list) and part and isinstance(part[0], dict)}
+
+
+def _same_kind(one: Record, other: Record) -> bool:
+    return one is other or 2 * len(one.keys() & other.keys()) > len(one.keys() | other.keys())
+
+
+def is_reply(record: Record) -> bool:
+    """An API's reply can have a message of its own beside its list of posts."""
+    return not _lists(record).keys().isdisjoint(("results", "data", "items", "records", "posts", "tweets"))
 
 
 def unwrap(record: Record, is_row: Callable[[Record], bool]) -> Iterator[Record]:
+    def may_hold_text(row: Any) -> bool:
+        return isinstance(row, dict) and (is_row(row) or any(isinstance(part, dict | list) for part in row.values()))
+
     record = {key: part for key, part in record.items() if key not in _COMPLAINTS}
     parts = list(record.values())
     if parts and all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
@@ -27,12 +35,10 @@ def unwrap(record: Record, is_row: Callable[[Record], bool]) -> Iterator[Record]
                 yield index | {name: column[row] for name, column in record.items()}
         else:  # {id: row}
             yield from ({"id": key, **row} if len(parts) > 1 else row for key, row in record.items())
-    elif found := lists(record):
-        main = max(found.values(), key=lambda rows: (is_row(rows[0]), len(rows)))[0]
+    elif found := _lists(record):
+        main = max(found.values(), key=lambda rows: (any(map(may_hold_text, rows[:20])), len(rows)))[0]
         alike = {
-            key: rows
-            for key, rows in found.items()
-            if is_row(rows[0]) or (not is_row(main) and 2 * len(main.keys() & rows[0].keys()) > len(main))
+            key: rows for key, rows in found.items() if _same_kind(main, rows[0]) and is_row(main) == is_row(rows[0])
         }
         for key, rows in alike.items():
             origin = {"list": key} if len(alike) > 1 else {}

@@ -173,6 +173,16 @@ def test_a_check_that_nobody_began_can_be_drawn_again(api, ctx):
 
 
 @sqlite_only
+def test_a_top_up_that_is_finished_one_post_early_keeps_its_worth(api, ctx):
+    c = viral(api, ctx)
+    c.post("audit", size=300)
+    c.answer(c.take(299))
+    c.post("finish")
+    row = c.shares()["all"]
+    assert row["low"] <= c.truth[:, 0].mean() <= row["high"] < row["low"] + 0.03
+
+
+@sqlite_only
 def test_an_answer_taken_back_leaves_the_rest_of_the_audit_standing(api, ctx):
     c = FrozenCampaign(api, ctx)
     first = c.answer()[0]

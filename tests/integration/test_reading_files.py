@@ -268,6 +268,20 @@ def test_every_list_of_posts_in_an_object_is_read(read):
     ]
 
 
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"message": "a", "user": "ann", "hashtags": [{"text": "vote"}]},
+        {"edges": [{"node": {"text": "a"}}, {"node": {"photo": "b"}}], "filters": [{"text": "Newest"}]},
+        {"posts": [{"id": 0, "photo": "b"}, {"id": 1, "text": "a"}], "meta": [{"message": "ok"}]},
+        {"posts": [{"id": 1, "text": "a", "user": "ann", "lang": "en"}], "labels": [{"id": 1, "text": "Abusive"}]},
+        {"Tweet ID": 1, "Text": "a", "Extended Tweet Full Text": ""},
+    ],
+)
+def test_what_stands_beside_a_post_is_not_taken_for_one(read, record):
+    assert [item.text for item in read(json.dumps(record)) if isinstance(item, Post)] == ["a"]
+
+
 def test_an_apis_complaints_are_no_posts(read):
     complaints = {"errors": [{"message": "Rate limit exceeded", "code": 88}]}, {"warning": {"message": "Behind"}}
     items = read(LINES + "\n".join(map(json.dumps, complaints)).encode())

@@ -26,7 +26,7 @@ def promise(frozen: Frozen, label: int, target: float) -> Promise | None:
     """The wider of what the audit and the label's check can promise. Top-ups are not evidence: a user could otherwise
     go on buying them until one passes."""
     sources = [(draw, guarantee.AUDIT_RISK) for draw in frozen.finished("audit")[:1]]
-    sources += [(draw, guarantee.CHECK_RISK) for draw in frozen.finished("check") if _checks(frozen, draw, label)]
+    sources += [(draw, guarantee.CHECK_RISK) for draw in frozen.finished("check") if draw == _check(frozen, label)]
     found = []
     for draw, risk in sources:
         wave = frozen.wave(draw)
@@ -45,14 +45,13 @@ def _shared(frozen: Frozen, risk: float) -> float:
     return risk / len(frozen.campaign.labels)
 
 
-def _checks(frozen: Frozen, draw: Row, label: int) -> bool:
-    return bool(draw.purpose == "check" and draw.detail["label"] == frozen.campaign.label_ids[label])
-
-
-def _checked(frozen: Frozen, label: int) -> bool:
-    """A check that was ended before anybody saw a post of it has told nothing, and does not count."""
-    mine = [draw for draw in frozen.draws if _checks(frozen, draw, label)]
-    return any(draw not in frozen.finished("check") or len(frozen.shown([draw])) for draw in mine)
+def _check(frozen: Frozen, label: int) -> Row | None:
+    """The label's one check. One that was ended before anybody saw a post of it has told nothing, and is none."""
+    wanted = frozen.campaign.label_ids[label]
+    for draw in [draw for draw in frozen.draws if draw.purpose == "check" and draw.detail["label"] == wanted][-1:]:
+        if draw not in frozen.finished("check") or len(frozen.shown([draw])):
+            return draw
+    return None
 
 
 def _silver(frozen: Frozen, label: int) -> Array:
@@ -79,7 +78,7 @@ def describe(frozen: Frozen, target: float) -> dict[str, Any]:
         count, total = int(silver[found.rows].sum()) if found else 0, int(silver.sum())
         if found and frozen.audited:
             recall = frozen.overall.recall(label, frozen.scores.take(frozen.audit.drawn, label) >= found.threshold).at()
-        checked = _checked(frozen, label)
+        checked = _check(frozen, label) is not None
         plan = None if checked or count >= 0.9 * total else _plan(frozen, label, target, None)[0]
         row = {
             "label": name,
@@ -131,7 +130,7 @@ def _plan(frozen: Frozen, label: int, target: float, size: int | None) -> tuple[
 def draw_check(frozen: Frozen, label_name: str, target: float, size: int | None) -> int:
     campaign = frozen.campaign
     label = campaign.label_ids.index(campaign.ids_of([label_name])[0])
-    if _checked(frozen, label):
+    if _check(frozen, label):
         raise Conflict(f"{label_name} has had its check. Repeating one until it passes would void the guarantee.")
     plan, rows = _plan(frozen, label, target, size)
     eligible = np.zeros(len(frozen.scores), bool)

@@ -41,6 +41,9 @@ class Builder:
         self.columns: dict[str | None, list[str]] = defaultdict(list)
         for column in self.header:
             self.columns[self._role_of(column)].append(column)
+        both = [pair for _, row in rows if all(pair := (words(self._get(row, "name")), words(self._get(row, "last"))))]
+        if both and not self.columns["first"] and all(set(name).isdisjoint(last) for name, last in both):
+            self.columns["first"] = self.columns.pop("name")  # as "Nombre" is beside "Apellidos"
         dated = [column for role in headers.ROLES if role.endswith(("since", "until")) for column in self.columns[role]]
         cells = (row.get(column) for column in dated for _, row in rows)
         shown = next((order for order in map(dates.settles_order, cells) if order is not None), None)

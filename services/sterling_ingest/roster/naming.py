@@ -14,7 +14,7 @@ _BEFORE = (
     r"|rep(?:resentative)?|(?:med|jur|phil|rer|nat|pol)(?=\.)"
 )
 _AFTER = r"(?i:MP|MEP|MdB|Jr|Sr)|II|III|IV|MSP|TD|KC|QC|[OMC]BE|MSc|BSc|MBA|LLM|Ph\.?D|M\.?D"
-_TITLES = re.compile(rf"^(?i:(?:{_BEFORE})\.?[ -])+(?=\S+ \S)|(?:,? (?:{_AFTER})\.?)+$")
+_TITLES = re.compile(rf"^(?i:(?:{_BEFORE})(?:\.? |\.-))+(?=\S+ \S)|(?:,? (?:{_AFTER})\.?)+$")
 
 
 def read(cell: Callable[[str], str]) -> tuple[str, str, list[str]]:
@@ -22,9 +22,8 @@ def read(cell: Callable[[str], str]) -> tuple[str, str, list[str]]:
     first, name, particle, last = map(cell, ("first", "name", "particle", "last"))
     if first and name and not last and words(first)[:1] != words(name)[:1]:
         name, last = "", name  # beside a first name, "Name" is the family name
-    elif name and last and not first and not set(words(name)) & set(words(last)):
-        name, first = "", name  # and beside a family name, "Nombre" is the first name
-    last = f"{particle} {last}".strip() if last else ""
+    if last and not set(words(particle)) <= set(words(last)):
+        last = f"{particle} {last}"
     written = name or f"{first} {last}"
     name = _TITLES.sub("", _ASIDE.sub("", written).strip())
     if name.count(",") == 1:  # "Staaij, Kees van der"
@@ -37,6 +36,6 @@ def read(cell: Callable[[str], str]) -> tuple[str, str, list[str]]:
     # "Chuck" stands for a first name, and alone would match anybody. "AOC" and "Sleepy Joe" stand for the whole.
     called = [each for each in nicknames if last and " " not in each and each.istitle()]
     aliases += [each for each in nicknames if each not in called]
-    if last and (_INITIALS.match(name) or not written.endswith(")")):  # "Plas, C.A.M. van der (Caroline)"
+    if last and (_INITIALS.match(name) or not re.search(r"\)(,|$)", written)):  # "Plas, C.A.M. van der (Caroline)"
         called += _CALLED.findall(written)
     return name, last, [*aliases, _MIDDLE_INITIALS.sub("", name), *(f"{each} {last}" for each in called)]

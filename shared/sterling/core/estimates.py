@@ -24,14 +24,16 @@ class Wave:
         """What is left after an early finish, given which posts nobody saw, and which draws had an answer already.
 
         The queue is in random order, so the draws that were shown are a smaller sample. Repeated ones needed no
-        showing, and are thinned at the same rate, or old answers would pass for new. No text is certain any more.
+        showing, and are thinned at the same rate, or old answers would pass for new. The certain texts count as
+        known only if all were shown.
         """
         if not unseen[self.asked].any():
             return self
         shown = ~unseen[self.drawn]
         rate = (shown & ~repeated).sum() / max((~repeated).sum(), 1)
         kept = np.where(repeated, np.random.default_rng(len(shown)).random(len(shown)) < rate, shown)
-        return Wave(np.maximum(self.stratum, OUTSIDE), self.drawn[kept])
+        whole = rate > 0 and not unseen[self.stratum == CERTAIN].any()
+        return Wave(self.stratum if whole else np.maximum(self.stratum, OUTSIDE), self.drawn[kept])
 
 
 @dataclass(frozen=True)

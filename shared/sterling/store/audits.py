@@ -2,7 +2,7 @@
 
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,9 +76,14 @@ def draws_of(conn: Connection, model_id: int) -> Sequence[Row]:
     return conn.execute(draws.select().where(draws.c.model_id == model_id).order_by(draws.c.id)).all()
 
 
-def _untouched(campaign: Campaign) -> sa.Select[Any]:
-    """The drawn texts that nobody has ever answered or skipped."""
-    touched = sa.exists().where(annotations.c.campaign_id == campaign.id, annotations.c.text_hash == items.c.text_hash)
+def _drawn_at(campaign: Campaign, which: Callable[[Any], Any]) -> sa.ScalarSelect[float]:
+    return sa.select(which(draws.c.created_at)).where(draws.c.model_id == campaign.model_id).scalar_subquery()
+
+
+def _untouched(campaign: Campaign, *counting: sa.ColumnElement[bool]) -> sa.Select[Any]:
+    """The drawn texts that nobody has answered or skipped since the model's first draw."""
+    same = annotations.c.campaign_id == campaign.id, annotations.c.text_hash == items.c.text_hash
+    touched = sa.exists().where(*same, annotations.c.created_at >= _drawn_at(campaign, sa.func.min), *counting)
     return sa.select(items.c.text_hash).where(items.c.campaign_id == campaign.id, items.c.purpose != "train", ~touched)
 
 
@@ -88,13 +93,12 @@ def never_shown(conn: Connection, campaign: Campaign) -> Array:
 
 def take_back_unreached(conn: Connection, campaign: Campaign) -> None:
     """At an early finish, a post in somebody's hands counts as shown only if they went on to answer a later one."""
-    since = sa.select(sa.func.max(draws.c.created_at)).where(draws.c.model_id == campaign.model_id)
     later = items.alias()
     passed_over = sa.exists().where(
         *(table.c.campaign_id == campaign.id for table in (leases, annotations, later)),
         leases.c.text_hash == items.c.text_hash,
         annotations.c.user_id == leases.c.user_id,
-        annotations.c.created_at >= since.scalar_subquery(),
+        annotations.c.created_at >= _drawn_at(campaign, sa.func.max),
         later.c.text_hash == annotations.c.text_hash,
         later.c.rank > items.c.rank,
     )
@@ -104,4 +108,5 @@ def take_back_unreached(conn: Connection, campaign: Campaign) -> None:
 
 def under_way(conn: Connection, campaign: Campaign) -> bool:
     """Whether the latest draw still waits for answers. One that is taken back does not start its draw again."""
-    return conn.scalar(_untouched(campaign).where(WAITING).limit(1)) is not None
+    settled = (annotations.c.kind == "paid") | (annotations.c.created_at >= _drawn_at(campaign, sa.func.max))
+    return conn.scalar(_untouched(campaign, settled).where(WAITING).limit(1)) is not None
