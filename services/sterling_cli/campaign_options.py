@@ -51,17 +51,19 @@ def request_body(names: list[str], values: dict[str, Any]) -> dict[str, Any]:
 
 def _codebook(names: list[str], file: Path | None, keywords: tuple[str, ...]) -> list[dict[str, Any]]:
     try:
-        book = dict(json.loads(file.read_bytes())) if file else {}
-    except (ValueError, TypeError) as error:
+        book = json.loads(file.read_bytes()) if file else {}
+        pairs = [(entry["name"], entry) for entry in book] if isinstance(book, list) else [*book.items()]
+        entries = {name: entry if isinstance(entry, dict) else {"description": entry} for name, entry in pairs}
+        by_name = {name.strip().casefold(): entry for name, entry in entries.items()}
+        for name, _, words in (text.partition("=") for text in keywords):
+            entry = by_name.setdefault(name.strip().casefold(), {})
+            entry["keywords"] = entry.get("keywords", []) + Several().convert(words, None, None)
+    except (ValueError, TypeError, LookupError, AttributeError) as error:
         raise click.UsageError(f"{file} should be a JSON object with an entry for each label ({error}).") from error
-    entries = {name: dict(entry) if isinstance(entry, dict) else {"description": entry} for name, entry in book.items()}
-    for name, _, words in (text.partition("=") for text in keywords):
-        entries.setdefault(name, {})["keywords"] = Several().convert(words, None, None)
-    names = names or list(book)
-    by_name = {name.strip().casefold(): entry for name, entry in entries.items()}
+    names = names or list(entries)
     if unknown := by_name.keys() - {name.casefold() for name in names}:
         raise click.UsageError(f"{min(unknown)!r} has a description or keywords, but is not one of the labels.")
-    return [{"name": name, **by_name.get(name.casefold(), {})} for name in names]
+    return [{**by_name.get(name.casefold(), {}), "name": name} for name in names]
 
 
 def _sources(files: tuple[Path, ...], maps: tuple[str, ...], balances: tuple[str, ...]) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ import click
 
 from sterling import Client
 from sterling.core import Json
+from sterling.core.wording import counted
 from sterling_cli.campaign_options import campaign_options, request_body
 from sterling_cli.common import prints, table
 from sterling_cli.options import Several
@@ -87,6 +88,9 @@ def rounds(name: str) -> list[Json]:
 def finish(name: str, wait: bool) -> Json:
     """End the labelling early and train the final model. During the audit, end that."""
     client = Client()
+    if sys.stdin.isatty() and (out := client.status(name)["budget"]["reserved"]):
+        question = f"Answers to the {counted(out, 'post')} now with annotators or in files may come too late. Finish?"
+        click.confirm(question, abort=True, err=True)
     finishing = client.finish(name)
     return client.wait_for_model(name) if wait else finishing
 

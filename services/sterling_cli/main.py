@@ -48,6 +48,8 @@ def main() -> None:
         sys.exit(error.exit_code)
     except SterlingError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error}")
     except ModuleNotFoundError as error:
         sys.exit(f"Error: This command needs {error.name}. Install Sterling with its `all` extra.")
     except click.Abort:

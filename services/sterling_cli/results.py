@@ -6,7 +6,7 @@ import click
 
 from sterling import Client
 from sterling.core import Json
-from sterling.core.wording import in_points, percent, with_bounds
+from sterling.core.wording import in_points, percent, share_of, with_bounds
 from sterling_cli.common import prints, say, table
 
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -55,16 +55,13 @@ def _show_report(result: Json) -> None:
 
 
 def _show_shares(rows: list[Json], title: str, key: str) -> None:
-    def share(row: Json) -> str:
-        return str(row["status"]) if row["share"] is None else with_bounds(row, "share")
-
     def value(estimate: Json | None) -> str:
         return percent(estimate["value"] if estimate else None)
 
     table(
         [title, "posts", "share (95% interval)", "model", "audit", "recall", "false pos."],
         (
-            [row[key], f"{row['posts']:,}", share(row), percent(row["model_share"]), row["audit_labels"]]
+            [row[key], f"{row['posts']:,}", share_of(row), percent(row["model_share"]), row["audit_labels"]]
             + [value(row["recall"]), value(row["false_positive_rate"])]
             for row in rows
         ),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from sterling.core.reading import GUIDED
 from sterling_ingest import values
 from sterling_ingest.items import Item, Post
 
@@ -24,11 +25,12 @@ def as_in_new_pool(items: Iterable[Item]) -> Iterator[Item]:
         yield item
 
 
-def tell_answers_apart(posts: Iterable[Post], first: dict[tuple[str, int], list[str] | None]) -> None:
-    """In a labelled file, a post that comes again with other labels is no duplicate: it gets an id of its own."""
+def tell_answers_apart(posts: Iterable[Post], first: dict[tuple[str, int], str]) -> None:
+    """In a labelled file, a post that comes again with another answer is no duplicate: it gets an id of its own."""
     for post in posts:
-        if first.setdefault((post.id, post.text_hash), post.labels) != post.labels:
-            post.id += f"~{values.digest(repr(post.labels)) & 0xFFFFFFFF:08x}"
+        answer = repr((post.labels, f'"{GUIDED}"' in (post.extra or "")))
+        if first.setdefault((post.id, post.text_hash), answer) != answer:
+            post.id += f"~{values.digest(answer) & 0xFFFFFFFF:08x}"
 
 
 def claim_id(post: Post, taken: dict[str, Any]) -> bool:

@@ -58,7 +58,7 @@ class _Import:
         self.deletions: list[Deletion] = []
         self.set_aside: list[SetAside] = []  # the first few
         self.tally: Counter[str] = Counter()
-        self.first_labels: dict[tuple[str, int], list[str] | None] = {}
+        self.first_labels: dict[tuple[str, int], str] = {}
 
     def run(self) -> dict[str, Any]:
         job, pool = self.job, self.pool

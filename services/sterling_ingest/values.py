@@ -89,6 +89,8 @@ def is_yes(value: Any) -> bool:
 
 def labels(value: Any) -> list[str] | None:
     """Give the labels in a cell: a list, `a;b`, or a list written as text. None means not labelled."""
+    if isinstance(value, dict):  # Label Studio's JSON-MIN
+        value = value.get("choices")
     if isinstance(value, list):
         if any(isinstance(label, dict | list) for label in value):
             return None  # spans and other structures are not labels of a whole post

@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from servers import until
 
 from sterling.core.errors import Conflict, Invalid, NotFound, SterlingError
+from sterling_cli.campaign_options import request_body
 from sterling_cli.main import cli
 
 
@@ -205,6 +206,12 @@ def test_keywords_pick_the_first_posts(client, create, name):
     create(50, [{"name": "offensive", "keywords": ["IDIOT"]}, "other"], lockstep=True)
     [first] = until(lambda: client.assignments(name, 1))
     assert "idiot" in first["text"].lower()
+
+
+def test_keywords_add_to_each_other_and_to_the_codebook(tmp_path):
+    (book := tmp_path / "book.json").write_text('[{"name": "rude", "description": "Insults", "keywords": ["oaf"]}]')
+    body = request_body(["Rude", "civil"], {"codebook": book, "keywords": ("RUDE=liar", "rude=fool")})
+    assert body["labels"][0] == {"name": "Rude", "description": "Insults", "keywords": ["oaf", "liar", "fool"]}
 
 
 def test_gold_from_a_file_costs_nothing(client, create, name, posts, tmp_path):

@@ -2,7 +2,9 @@
 
 import csv
 import json
+import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
@@ -93,7 +95,7 @@ def test_a_spreadsheet_comes_back_sorted_half_filled_and_with_rounded_ids(client
 def test_a_sheet_comes_back_with_entities_in_its_texts_and_says_what_was_erased(client, name, tiny_model, tmp_path):
     client.import_files(pd.DataFrame({"text": [f"{name} {n} &amp;lt;3 &amp;amp; more" for n in range(9)]}), name)
     pool, name = name, f"{name}-own"
-    client.create_campaign(name, pool, "a,b", 5, model=str(tiny_model))
+    client.create_campaign(name, pool, "a,b", 5, model=str(tiny_model), strategy="random")
     client.hand_out(name, sheet := tmp_path / "round.csv", count=2)
     filled = pd.read_csv(sheet).assign(label="a")
     client.erase(pool, posts=[filled["id"][0]])
@@ -145,6 +147,56 @@ def test_label_studio_gets_predictions_and_gives_gold_but_the_audit_stays_blind(
     assert predicted() == []
     client.finish(name)
     assert predicted()[0]["value"] == {"choices": ["Offensive"]}
+
+
+def test_training_tasks_that_come_back_during_the_audit_are_kept_but_are_no_part_of_it(
+    client, name, posts, tiny_model, tmp_path
+):
+    few, name, file = list(posts.values())[:60], f"{name}-late", tmp_path / "tasks.json"
+    client.import_files(pd.DataFrame(few), name)
+    gold = pd.DataFrame(list(posts.values())[-60:])
+    client.create_campaign(name, name, ["offensive", "other"], 80, model=str(tiny_model), gold=gold, audit=0.5)
+    until(lambda: client.models(name))
+
+    def answered(count):
+        client.hand_out(name, file, count=count)
+        tasks, _ = json.loads(file.read_text()), file.unlink()
+        sure = {"from_name": "certainty", "value": {"choices": ["sure"]}}
+        chosen = ({"from_name": "label", "value": {"choices": posts[task["data"]["id"]]["labels"]}} for task in tasks)
+        return [task | {"annotations": [{"result": [one, sure]}]} for task, one in zip(tasks, chosen, strict=True)]
+
+    training = answered(30)
+    assert all(task["predictions"] for task in training)
+    client.finish(name)
+    client.wait_for_model(name)
+    file.write_text(json.dumps(training))
+    assert len(client.take_back(name, file)["late"]) == 30
+    file.unlink()
+    audit = answered(40)
+    assert {task["data"]["id"] for task in audit} & {task["data"]["id"] for task in training}
+    file.write_text(json.dumps(training + audit))
+    assert client.take_back(name, file)["state"] == "done"
+    assert client.audit(name)["answered"] == 40
+
+
+def test_a_post_too_long_for_a_sheet_is_refused_and_reserves_nothing(stack, name, tiny_model, tmp_path):
+    (client := stack.client()).import_files(pd.DataFrame({"text": ["long " * 7000, "short"]}), name)
+    client.create_campaign(name, name, "a,b", 2, model=str(tiny_model), audit=0)
+    with pytest.raises(Invalid, match="more text than an Excel cell"):
+        client.hand_out(name, tmp_path / "round.xlsx")
+    assert client.status(name)["budget"]["reserved"] == 0
+
+
+def test_a_download_keeps_a_files_links_and_permissions_and_writes_to_a_pipe(client, name, tmp_path):
+    (real := tmp_path / "real.csv").touch(0o600)
+    (link := tmp_path / "link.csv").symlink_to(real)
+    client.export(name, link, origin="gold")
+    assert (link.is_symlink(), real.read_text()[:4], real.stat().st_mode & 0o777) == (True, '"id"', 0o600)
+    os.mkfifo(pipe := tmp_path / "pipe.csv")
+    with ThreadPoolExecutor() as threads:
+        reading = threads.submit(pipe.read_text)
+        client.export(name, pipe, origin="gold")
+    assert (reading.result(), pipe.is_fifo()) == (real.read_text(), True)
 
 
 def test_webhooks_tell_of_rounds_the_end_and_failures(new_stack, example, posts, tiny_model, tmp_path):

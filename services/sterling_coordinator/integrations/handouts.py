@@ -5,14 +5,15 @@ import html
 import re
 import time
 from collections.abc import Sequence
-from itertools import chain
+from typing import NamedTuple
 
 import orjson
 
 from sterling.core import Json
 from sterling.core.campaign import fold
 from sterling.core.errors import Conflict, Invalid, Unavailable
-from sterling.store import campaigns, handouts, jobs, queue, selection, uploads
+from sterling.core.reading import GUIDED
+from sterling.store import answers, campaigns, handouts, jobs, queue, selection, uploads
 from sterling.store.db import Row
 from sterling_coordinator.campaigns.advance import changing
 from sterling_coordinator.context import Context
@@ -28,6 +29,13 @@ KINDS = ("xlsx", "csv", "label-studio")
 NONE = "none"  # in a cell: none of the labels applies. An empty cell is no answer.
 PICKING_SECONDS = 5  # without a new post for this long, the file goes out with those that it has
 READING_SECONDS = 120
+
+
+class Returned(NamedTuple):
+    id: str
+    text: str
+    labels: list[str]
+    data: Json  # the row's other columns
 
 
 def hand_out(ctx: Context, name: str, user: Row, count: int, days: float, format: str) -> File:
@@ -62,7 +70,13 @@ def hand_out(ctx: Context, name: str, user: Row, count: int, days: float, format
     columns = [[item["post_id"] for item in items], [item["text"] for item in items], [None] * len(items)]
     table = Table(dict.fromkeys(("id", "text", "label", "choices"), "text"), [[*columns, [choices] * len(items)]])
     mark = [codecs.BOM_UTF8] * (format == "csv")  # without it, Excel takes the file for a code page
-    return File(f"{name}-round.{format}", FORMATS[format].MEDIA_TYPE, chain(mark, FORMATS[format].write(table)), notes)
+    try:
+        chunks = [*mark, *FORMATS[format].write(table)]
+    except Invalid:
+        with changing(ctx, name) as (conn, campaign):
+            handouts.reserve(conn, campaign, user.id, columns[0], days=0)
+        raise
+    return File(f"{name}-round.{format}", FORMATS[format].MEDIA_TYPE, iter(chunks), notes)
 
 
 def recall(ctx: Context, name: str) -> Json:
@@ -80,7 +94,8 @@ def take_back(ctx: Context, name: str, user: Row, file: uploads.Incoming, replac
     if (account := wait_for(ctx, job, READING_SECONDS)) is None:
         raise Unavailable("The ingest service did not read the file in time. Is it running?")
     with ctx.db.write() as conn:
-        rows = [(p.source_id or p.post_id, p.text, p.labels) for p in selection.labelled_posts(conn, started["pool"])]
+        posts = selection.labelled_posts(conn, started["pool"])
+        rows = [Returned(p.source_id or p.post_id, p.text, p.labels, p.extra or {}) for p in posts]
         handouts.drop_file(conn, selection.pool_named(conn, started["pool"]).id)
     if account["set_aside"] or not rows:
         problem = account["problems"][0] if account["set_aside"] else None
@@ -89,30 +104,36 @@ def take_back(ctx: Context, name: str, user: Row, file: uploads.Incoming, replac
     return answer(ctx, name, user, rows, replace=replace) | unused
 
 
-def answer(ctx: Context, name: str, user: Row, rows: Sequence[tuple[str, str, list[str]]], *, replace: bool) -> Json:
-    """Store each (id, text, labels). Only with `replace` may one differ from the user's earlier answer."""
+def answer(ctx: Context, name: str, user: Row, rows: Sequence[Returned], *, replace: bool) -> Json:
+    """Only with `replace` may an answer differ from the user's earlier one."""
     with ctx.db.read() as conn:
         campaign = campaigns.get(conn, name)
         post_ids = _recognised(handouts.handed(conn, campaign), rows)
         earlier = answering.find(conn, campaign, user, post_ids)
     given: dict[str, list[int]] = {}
     spare_word = campaign.options.multi_label and NONE not in map(fold, campaign.label_names)
-    for post, (_, _, labels) in zip(earlier, rows, strict=True):
-        labels = [] if spare_word and [*map(fold, labels)] == [NONE] else labels
+    blind = {post_id for post_id, row in zip(post_ids, rows, strict=True) if GUIDED not in row.data}
+    for post, row in zip(earlier, rows, strict=True):
+        if GUIDED in row.data and post.post_id in blind:  # the audit asked for it again
+            continue
+        labels = [] if spare_word and [*map(fold, row.labels)] == [NONE] else row.labels
         try:
             ids = campaign.ids_of(labels)
         except Invalid as error:
             raise Invalid(f"Post {post.post_id}: {error}") from None
-        if not replace and post.labels is not None and campaign.resolve(post.labels) != ids:
+        if not replace and post.kind in answers.VOTES and campaign.resolve(post.labels) != ids:
             before = ", ".join(campaign.names_of(post.labels)) or NONE
             raise Conflict(f"Post {post.post_id} already has your answer {before!r}. To change answers, use `replace`.")
         if given.setdefault(post.post_id, ids) != ids:
             raise Invalid(f"Post {post.post_id} is in the file twice, with different labels. Keep one row.")
-    annotations = [{"post_id": post_id, "labels": campaign.names_of(ids)} for post_id, ids in given.items()]
+    annotations = [
+        {"post_id": post_id, "labels": campaign.names_of(ids), "guided": post_id not in blind}
+        for post_id, ids in given.items()
+    ]
     return answering.annotate(ctx, name, user, annotations)
 
 
-def _recognised(handed: Sequence[Row], rows: Sequence[tuple[str, str, list[str]]]) -> list[str]:
+def _recognised(handed: Sequence[Row], rows: Sequence[Returned]) -> list[str]:
     """A spreadsheet may round an id, or lose a text's emoji and accents, so either one can identify the post."""
 
     def plain(text: str) -> str:
@@ -124,8 +145,9 @@ def _recognised(handed: Sequence[Row], rows: Sequence[tuple[str, str, list[str]]
 
     by_id, by_text = {p.post_id: plain(p.text) for p in handed}, {wording(p.text): p.post_id for p in handed}
     found = []
-    for given_id, text, _ in rows:
+    for given_id, text, *_ in rows:
         if not (post_id := by_text.get(wording(text)) or (given_id if by_id.get(given_id) == plain(text) else None)):
-            raise Invalid(f"Post {given_id} ({text[:40]!r}) was not handed out, or has been changed or erased.")
+            hint = "If a spreadsheet rounded its id, save the file as XLSX or as CSV in UTF-8."
+            raise Invalid(f"Post {given_id} ({text[:40]!r}) was not handed out, or has been changed or erased. {hint}")
         found.append(post_id)
     return found

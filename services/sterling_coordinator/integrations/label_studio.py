@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 from sterling.core import Json
 from sterling.core.campaign import Campaign, fold
 from sterling.core.errors import Conflict, Invalid
+from sterling.core.reading import GUIDED
 from sterling_coordinator.campaigns.predict import predict
 from sterling_coordinator.context import Context
 
@@ -76,7 +77,10 @@ def predictions(ctx: Context, campaign: Campaign, form: Form, texts: list[str]) 
 def tasks(ctx: Context, campaign: Campaign, items: list[Json]) -> list[Json]:
     guesses = predictions(ctx, campaign, read_form(campaign, configuration(campaign)), [item["text"] for item in items])
     return [
-        {"data": {"id": item["post_id"], "text": item["text"]}, "predictions": [guess] if guess["result"] else []}
+        {
+            "data": {"id": item["post_id"], "text": item["text"]} | ({GUIDED: True} if guess["result"] else {}),
+            "predictions": [guess] if guess["result"] else [],
+        }
         for item, guess in zip(items, guesses, strict=True)
     ]
 

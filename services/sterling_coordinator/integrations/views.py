@@ -155,6 +155,7 @@ def webhook(event: Json, name: str) -> Json:
         and not event["annotation"]["was_cancelled"]
     ):
         form, data = label_studio.read_form(campaign, event["project"]["label_config"]), event["task"]["data"]
-        row = str(data.get("id")), str(data.get(form.field, "")), label_studio.chosen(form, event["annotation"])
+        labels = label_studio.chosen(form, event["annotation"])
+        row = handouts.Returned(str(data.get("id")), str(data.get(form.field, "")), labels, data)
         handouts.answer(context(), name, current_user(), [row], replace=True)
     return {"status": "ok"}

@@ -22,14 +22,18 @@ def find(conn: Connection, campaign: Campaign, user: Row, post_ids: Sequence[str
 
 
 def annotate(ctx: Context, name: str, user: Row, annotations: list[Json]) -> Json:
-    """Store all of the answers or none. Repeating one changes nothing; a different one replaces it."""
+    """Store all of the answers or none. Repeating one changes nothing; a different one replaces it.
+
+    One marked `guided` was given with the model's guess in view, so it cannot serve an audit.
+    """
     with changing(ctx, name) as (conn, campaign):
         posts = find(conn, campaign, user, [answer["post_id"] for answer in annotations])
         latest = {post.text_hash: (post, answer) for post, answer in zip(posts, annotations, strict=True)}
         spare, changed, late = room(conn, campaign), [], []
         for post, answer in latest.values():
             ids = None if answer.get("skip") else campaign.ids_of(answer["labels"])
-            kind, cost = (_skip(campaign, post), 0) if ids is None else _kind(campaign, post, spare)
+            guided = answer.get("guided", False)
+            kind, cost = (_skip(campaign, post), 0) if ids is None else _kind(campaign, post, spare, guided)
             spare -= cost
             note = None if post.erased else answer.get("note")  # it may quote the post
             new = {"labels": ids, "kind": kind, "confidence": answer.get("confidence"), "note": note}
@@ -50,7 +54,7 @@ def _wanted(campaign: Campaign, post: Row) -> bool:
         return campaign.phase == "labelling"
     if post.purpose in (None, "train"):
         return campaign.phase == "labelling" and not campaign.piloting
-    return campaign.model_id is not None and (post.handed or post.asked)
+    return campaign.model_id is not None and (post.handed or (post.asked and not post.open))
 
 
 def _check_offer(campaign: Campaign, post: Row) -> None:
@@ -65,7 +69,7 @@ def _check_offer(campaign: Campaign, post: Row) -> None:
         raise Conflict(f"Post {post.post_id} has been answered by, or given to, somebody else.")
 
 
-def _kind(campaign: Campaign, post: Row, spare: int) -> tuple[str, int]:
+def _kind(campaign: Campaign, post: Row, spare: int, guided: bool) -> tuple[str, int]:
     """What an answer counts as, and how much of the spare budget it takes.
 
     One that was asked for is always kept. If it can no longer be paid for or used, it is `late`, and has no vote.
@@ -73,7 +77,7 @@ def _kind(campaign: Campaign, post: Row, spare: int) -> tuple[str, int]:
     if post.kind in answers.VOTES:
         return post.kind, 0
     _check_offer(campaign, post)
-    if post.erased or not _wanted(campaign, post):
+    if post.erased or not _wanted(campaign, post) or (guided and post.purpose in ("audit", "check")):
         return "late", 0
     if post.purpose == "pilot":
         return "pilot", 0

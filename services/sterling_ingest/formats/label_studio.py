@@ -18,10 +18,16 @@ def _choices(result: Record) -> list[str]:
     return dig(result, "value", "choices") or []
 
 
+def _chosen(results: list[Record]) -> tuple[str, ...]:
+    """Beside the question called `label`, as Sterling's own is, any other is about something else."""
+    own = [result for result in results if result.get("from_name") == "label" and _choices(result)]
+    return tuple(sorted(label for result in own or results for label in _choices(result)))
+
+
 def rows(record: Record) -> Iterator[Record]:
     """Give the labels that most annotators chose. A tie leaves the post unlabelled."""
     votes = Counter(
-        tuple(sorted(label for result in answer["result"] for label in _choices(result)))
+        _chosen(answer["result"])
         for answer in record.get("annotations") or ()
         if not answer.get("was_cancelled") and (not answer["result"] or any(map(_choices, answer["result"])))
     ).most_common(2)

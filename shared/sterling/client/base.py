@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 from urllib.parse import quote
 
 from sterling.client.progress import following, progress_bar
@@ -26,6 +28,25 @@ def route(*parts: object) -> str:
 
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+@contextmanager
+def _whole(target: Path) -> Iterator[BinaryIO]:
+    """A file keeps its links and its permissions. A pipe or a device is written to, never replaced."""
+    if target.exists() and not target.is_file():
+        with target.open("wb") as file:
+            yield file
+        return
+    partial = Path(f"{(target := target.resolve())}.partial")
+    try:
+        with partial.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            yield file
+        partial.replace(target)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
 
 
 class BaseClient:
@@ -84,23 +105,17 @@ class BaseClient:
 
     def download(self, path: str, target: str | Path, body: Json | None = None, **params: Any) -> "httpx.Headers":
         """Write a reply to a file, whole or not at all."""
-        partial = Path(f"{target}.partial")
         try:
             with (
                 progress_bar() as draw,
-                partial.open("wb") as file,
+                _whole(Path(target)) as file,
                 self.stream("POST" if body else "GET", path, params=params, json=body) as response,
             ):
                 total = float(response.headers.get("Content-Length", "inf"))  # an export's size is not known ahead
-                for chunk in response.iter_bytes():
-                    file.write(chunk)
-                    draw(f"{file.tell() / 1e6:,.0f} MB", file.tell() / total)
-            partial.replace(target)
+                for written in accumulate(map(file.write, response.iter_bytes())):
+                    draw(f"{written / 1e6:,.0f} MB", written / total)
         except OSError as error:
             raise Invalid(f"Cannot write {target}: {error.strerror}.") from error
-        finally:
-            with suppress(OSError):
-                partial.unlink()
         return response.headers
 
     def wait(self, job: Json) -> Json:

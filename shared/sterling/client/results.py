@@ -73,7 +73,9 @@ class ResultsClient(BaseClient):
             with tempfile.TemporaryDirectory(dir=folder.resolve().parent) as scratch:
                 self.download(route("campaigns", name, "model", job["id"]), packed := Path(scratch, "model.zip"))
                 shutil.unpack_archive(packed, Path(scratch, "model"))
-                Path(scratch, "model").replace(folder.resolve())
+                folder.mkdir(exist_ok=True)  # one that is there stays: it may be somebody's working directory
+                for part in Path(scratch, "model").iterdir():
+                    shutil.move(part, folder)
         except OSError as error:
             raise Invalid(f"Cannot write {folder}: {error.strerror}.") from error
         return {"folder": str(folder), "files": sorted(path.name for path in folder.iterdir())}

@@ -6,6 +6,7 @@ from typing import Any
 
 ROLES = ("text", "id", "date", "author", "label")
 FIELDS = (*(f"{role}_column" for role in ROLES), "date_order", "encoding")  # as forms and commands name them
+GUIDED = "has_prediction"  # in a handed-out task's data, so that its answer is known not to be blind
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Figures as people read them, the same on a terminal and on a page."""
 
 from collections.abc import Mapping
+from typing import Any
 
 ABSENT = "-"
 
@@ -27,4 +28,12 @@ def with_bounds(estimate: Mapping[str, float | None] | None, value: str = "value
     return f"{percent(estimate[value])} ({percent(estimate['low'])} to {percent(estimate['high'])})"
 
 
-FILTERS = {each.__name__: each for each in (percent, in_points, with_bounds)}  # for templates
+def share_of(row: Mapping[str, Any]) -> str:
+    """A report's row. A thin group shows no figure, which would invite a ranking; the whole pool shows its bounds."""
+    if row["share"] is not None:
+        return with_bounds(row, "share")
+    bounded = row["group"] == "all" and row["low"] is not None
+    return f"{percent(row['low'])} to {percent(row['high'])}" if bounded else str(row["status"])
+
+
+FILTERS = {each.__name__: each for each in (percent, in_points, with_bounds, share_of)}  # for templates

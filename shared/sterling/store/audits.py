@@ -83,7 +83,8 @@ def _drawn_at(campaign: Campaign, which: Callable[[Any], Any]) -> sa.ScalarSelec
 def _untouched(campaign: Campaign, *counting: sa.ColumnElement[bool]) -> sa.Select[Any]:
     """The drawn texts that nobody has answered or skipped since the model's first draw."""
     same = annotations.c.campaign_id == campaign.id, annotations.c.text_hash == items.c.text_hash
-    touched = sa.exists().where(*same, annotations.c.created_at >= _drawn_at(campaign, sa.func.min), *counting)
+    since = annotations.c.created_at >= _drawn_at(campaign, sa.func.min)
+    touched = sa.exists().where(*same, since, annotations.c.kind != "late", *counting)
     return sa.select(items.c.text_hash).where(items.c.campaign_id == campaign.id, items.c.purpose != "train", ~touched)
 
 

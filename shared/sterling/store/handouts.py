@@ -27,9 +27,9 @@ def recall(conn: Connection, campaign: Campaign) -> int:
 
 def handed(conn: Connection, campaign: Campaign) -> Sequence[Row]:
     query = sa.select(posts.c.post_id, posts.c.text).join_from(items, posts, posts.c.key == items.c.post_key)
-    return conn.execute(
-        query.where(items.c.campaign_id == campaign.id, items.c.handed, posts.c.text.is_not(None))
-    ).all()
+    leased = sa.exists().where(leases.c.campaign_id == campaign.id, leases.c.text_hash == items.c.text_hash)
+    mine = items.c.campaign_id == campaign.id, posts.c.text.is_not(None)
+    return conn.execute(query.where(*mine, items.c.handed | leased)).all()  # a new draw or an early finish unhands
 
 
 def drop_file(conn: Connection, pool_id: int) -> None:
