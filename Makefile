@@ -32,6 +32,7 @@ lint: .venv/.dev ## Check format, lint, types and import contracts
 
 test: lint ## All of lint, then every test, on real Postgres, Redis and Chromium
 	sh infra/test-programs.sh
+	$(BIN)/python -m compileall -q shared services  # once, and not in each of the tests' processes
 	PATH="$(CURDIR)/$(BIN):$$PATH:$(CURDIR)/.venv/tools/bin" $(BIN)/pytest -n 2 --dist loadfile $(TESTS)
 
 soak: .venv/.dev ## Run campaigns through 100 random faults, and one through 100 rounds

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
+import torch._dynamo  # noqa: F401 (an optimiser loads it, which would take each job's process over a second)
+
 from sterling.core.campaign import Campaign
 from sterling.core.recipe import RECIPES
 from sterling.store import campaigns, models, texts

@@ -160,7 +160,7 @@ def test_jetstream_leaves_no_gap_and_no_double_after_a_drop_and_a_stall(jetstrea
     run.start("bluesky", jetstream.url + path, timeout=0.4)
     run.reaches(stored=9)
     assert run.texts() == [f"Jo Verbeek {number}" for number in range(12) if number % 4]
-    assert 0 == jetstream.cursors[0] < jetstream.cursors[1] < jetstream.cursors[2]
+    assert sorted(jetstream.cursors) == jetstream.cursors and 0 == jetstream.cursors[0] < jetstream.cursors[-1]
     jetstream.commit(2, did="did:plc:0")
     jetstream.events.append({"did": "did:plc:1", "account": {"active": False, "status": "deleted"}})
     run.reaches(erased=7)

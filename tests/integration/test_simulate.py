@@ -76,7 +76,7 @@ def test_a_row_for_each_label_loses_none(example, tiny_model, tmp_path):
         rows = [[post["id"], post["text"], label] for post in posts for label in (*post["labels"], "seen")]
         csv.writer(out).writerows([["id", "text", "label"], *rows])
     command = [STERLING, "simulate", file, "--test", file, "--model", tiny_model, "--budget", "20", "--svm", "--json"]
-    command += ["--dev", file, "--at", "1"]
+    command += ["--dev", file, "--at", "1", "--recipe", "paper-active"]
     refused = subprocess.run(command, capture_output=True, text=True)
     assert f"post {posts[0]['id']} comes again with another label" in refused.stderr
 
