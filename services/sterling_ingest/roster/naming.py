@@ -14,7 +14,7 @@ _BEFORE = (
     r"|rep(?:resentative)?|(?:med|jur|phil|rer|nat|pol)(?=\.)"
 )
 _AFTER = r"(?i:MP|MEP|MdB|Jr|Sr)|II|III|IV|MSP|TD|KC|QC|[OMC]BE|MSc|BSc|MBA|LLM|Ph\.?D|M\.?D"
-_TITLES = re.compile(rf"^(?i:(?:{_BEFORE})(?:\.? |\.-))+(?=\S+ \S)|(?:,? (?:{_AFTER})\.?)+$")
+_TITLES = re.compile(rf"^(?i:(?:{_BEFORE})(?:\.? |\.-))+(?=\S+ \S)|(?:,? (?:{_AFTER})\.?){{1,5}}$")
 
 
 def read(cell: Callable[[str], str]) -> tuple[str, str, list[str]]:
