@@ -99,8 +99,9 @@ def test_x_keeps_its_place_when_the_roster_grows_in_the_middle_of_a_round(x, run
     run.reaches(state="finished", stored=66)
     run.finish(run.api.put("/api/v1/pools/p/roster", data={"file": part(ROSTER + "Bo Kolk,@bo\n")}))
     run.api.post(f"{run.path}/resume", json={"cap": 5, "token": TOKEN})
+    until(lambda: any(request.args["query"].startswith("(@bo OR") for request in x.requests))
     run.reaches(stored=150, spent=2.25)
-    assert any(request.args["query"].startswith("(@bo OR") for request in x.requests)
+    assert x.billed == pytest.approx(2.25)
 
 
 @only_sqlite
