@@ -14,6 +14,7 @@ from python_calamine import CalamineWorkbook
 from sterling.core.reading import Reading
 from sterling.store import campaigns
 from sterling_coordinator.results import pages
+from sterling_coordinator.results.export import LINK
 from sterling_coordinator.results.formats import xlsx
 from sterling_ingest.reading import read_posts
 
@@ -110,6 +111,7 @@ def test_forms_for_sharing_leave_out_what_names_people(awkward):
     masked = awkward.rows(form="masked")[28]
     assert masked["text"] == "see http @user, @user."
     assert not {"author", "region"} & set(masked)
+    assert LINK.sub("http", "see...twitter.com/cy or -x.com/cy") == "see...http or http"
     assert awkward.rows(form="masked")[27]["text"] == "'@user: &lt;3 &amp; mail @user or http"
 
 

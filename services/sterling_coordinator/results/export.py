@@ -27,7 +27,10 @@ ORIGINS = ("both", "gold", "silver")
 # An e-mail address, or a handle with the dots and host that it has on Bluesky and Mastodon.
 HANDLE = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+|[@\uff20]\w+(?:[.@-]\w+)*")
 # A link to a profile or a post names its account.
-LINK = re.compile(r"(?:https?://|\bwww\.|(?<![\w.@-])(?:[a-z0-9-]+\.)+[a-z]{2,}/)\S+", re.IGNORECASE)
+LINK = re.compile(
+    r"(?:https?://|\bwww\.|\b(?:twitter|x)\.com/|\bbsky\.app/|(?<![\w.@-])(?:[a-z0-9-]+\.)+[a-z]{2,}/)\S+",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
