@@ -51,7 +51,7 @@ def _without_model(job: Job, conn: Connection, campaign: Campaign, taken: set[in
 
 
 def _new_wording(posts: Iterable[Row], taken: set[int]) -> Iterator[Row]:
-    """In a random sample, two posts count as near-duplicates only when they differ only in links, handles and signs.
+    """In a random sample, two posts count as near-duplicates when they differ only in links, handles and signs.
 
     The order of `posts` is the same in every round, so those taken earlier are met again before their like.
     """

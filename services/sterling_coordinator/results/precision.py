@@ -26,7 +26,8 @@ def promise(frozen: Frozen, label: int, target: float) -> Promise | None:
     """The wider of what the audit and the label's check can promise. Top-ups are not evidence: a user could otherwise
     go on buying them until one passes."""
     sources = [(draw, guarantee.AUDIT_RISK) for draw in frozen.finished("audit")[:1]]
-    sources += [(draw, guarantee.CHECK_RISK) for draw in frozen.finished("check") if draw == _check(frozen, label)]
+    if (check := _check(frozen, label)) and check in frozen.finished("check"):
+        sources.append((check, guarantee.CHECK_RISK))
     found = []
     for draw, risk in sources:
         wave = frozen.wave(draw)
@@ -48,10 +49,12 @@ def _shared(frozen: Frozen, risk: float) -> float:
 def _check(frozen: Frozen, label: int) -> Row | None:
     """The label's one check. One that was ended before anybody saw a post of it has told nothing, and is none."""
     wanted = frozen.campaign.label_ids[label]
-    for draw in [draw for draw in frozen.draws if draw.purpose == "check" and draw.detail["label"] == wanted][-1:]:
-        if draw not in frozen.finished("check") or len(frozen.shown([draw])):
-            return draw
-    return None
+    checks = [draw for draw in frozen.draws if draw.purpose == "check" and draw.detail["label"] == wanted]
+    if not checks:
+        return None
+    latest = checks[-1]
+    abandoned = latest in frozen.finished("check") and not len(frozen.shown([latest]))
+    return None if abandoned else latest
 
 
 def _silver(frozen: Frozen, label: int) -> Array:
